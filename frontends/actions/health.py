@@ -21,7 +21,7 @@ _MODELS = {"ready": "on disk", "missing": "not on disk; `dreamfold setup` downlo
 def show_status(call: Call) -> Result:
     home = call.home
     found, by_plugin = status(home), plugin_connections(home)
-    agents = connections(home) | dict.fromkeys(by_plugin, True)
+    agents = connections(home)
     checked = (*check_guards(home), *check_skills(home), *check_fleet(home))
     findings = [one for one in checked if one.level != "ok"]
     found = found._replace(trouble=found.trouble + [Trouble(one.message, one.remedy) for one in findings])

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from ...jobs import schedule
 from ...jobs.init import init, remote_url
-from ...memory.errors import DreamfoldError, InputError
+from ...memory.errors import DreamfoldError, InputError, as_failure
 from ...memory.home import Home
 from ...memory.home.health import Finding
 from ...memory.matching.models.downloads import fetch_models, models_on_disk
@@ -20,7 +20,7 @@ from ..hooks.installed import withdraw_redirection
 from ..permissions import writable_folders
 from .catalog import known_labels, known_runtimes, path_step, short_path
 from .connection import connection, find_runtimes, unconnected_agents
-from .plan import FileChange, Plan, apply_plan, plan_connecting, plan_disconnecting
+from .plan import FileChange, Plan, apply_plan, plan_connecting, plan_disconnecting, plan_launcher
 
 
 class SetupResult(NamedTuple):
@@ -68,6 +68,16 @@ def set_up(
     return outcome
 
 
+def set_up_without_runtimes(home: Home, *, launcher: bool, progress: Progress = quiet) -> SetupResult:
+    """Get the models and, with `launcher`, install the page's launcher."""
+    outcome = SetupResult([], [], [], [], [])
+    if launcher:
+        plan = apply_plan(plan_launcher(home))
+        outcome = SetupResult([], plan.changes, [], [], _problems(plan))
+    _try_optional(outcome, "models", lambda: _get_models(home, False, progress))
+    return outcome
+
+
 def take_down(home: Home, *, only: Sequence[str] = (), dry_run: bool = False) -> SetupResult:
     """Disconnect the runtimes in `only`. If it is empty, remove all, with the daily job and launcher."""
     plan = plan_disconnecting(home, _named(only) if only else known_runtimes(), launcher=not only)
@@ -102,9 +112,7 @@ def _make_home(home: Home, remote: str | None, progress: Callable[[str], None]) 
             raise
         # Fall back to a local home, so that agents can work until git or the remote is fixed.
         made = init(home, progress=progress)
-        failure = (
-            error if isinstance(error, DreamfoldError) else DreamfoldError(f"the remote failed: {error}")
-        )
+        failure = as_failure(error)
         problems.append(Finding("fault", "remote", failure.message, failure.hint))
     for folder in writable_folders(home):
         # Create it now: a sandbox ignores a writable folder that does not exist.

@@ -30,9 +30,14 @@ _RUN_SETUP = Hint("run ", SETUP)
 
 
 def connections(home: Home) -> dict[Runtime, bool]:
-    """Return each runtime on this machine, and whether `setup` connected it to this home. Runs no command."""
-    lines = {runtime: _installed(connection(runtime, home))[1] for runtime in find_runtimes()}
-    return {runtime: line is not None and _serves(line, home) for runtime, line in lines.items()}
+    """Return each runtime on this machine, and whether `setup` or the plugin connects it to this home."""
+    return _connections_by_setup(home) | dict.fromkeys(plugin_connections(home), True)
+
+
+def outdated_connections(home: Home) -> list[Runtime]:
+    """Return the runtimes that `setup` connected, and for which it would now change something."""
+    connected = (runtime for runtime, is_connected in _connections_by_setup(home).items() if is_connected)
+    return [runtime for runtime in connected if plan_connecting(home, [runtime]).changes]
 
 
 def plugin_connections(home: Home) -> list[Runtime]:
@@ -77,7 +82,7 @@ def check_connections(home: Home) -> list[Finding]:
 def check_guards(home: Home) -> list[Finding]:
     """Warn of each connected runtime that ignores the home's guards."""
     findings = []
-    for runtime, is_connected in connections(home).items():
+    for runtime, is_connected in _connections_by_setup(home).items():
         has_hooks = is_connected and not runtime.is_chat
         if has_hooks and lacks_hook(runtime.name, "before-tool") and CurrentEntries(home).guarded():
             link = connection(runtime, home)
@@ -98,6 +103,11 @@ def check_skills(home: Home) -> list[Finding]:
         return []
     state = "lists Dreamfold's skills twice" if has_own else "has none of Dreamfold's skills"
     return [Finding("warning", CLAUDE.name, f"{CLAUDE.label} {state}", f"{_RUN_SETUP} again", "setup")]
+
+
+def _connections_by_setup(home: Home) -> dict[Runtime, bool]:
+    lines = {runtime: _installed(connection(runtime, home))[1] for runtime in find_runtimes()}
+    return {runtime: line is not None and _serves(line, home) for runtime, line in lines.items()}
 
 
 def _installed(link: Connection) -> tuple[JsonFile | None, str | None]:

@@ -305,7 +305,7 @@ class _Copilot(Connection):
     start_event = "sessionStart"
     manual_step = (
         "approve Dreamfold's MCP tools when Copilot CLI asks, once in each repository; "
-        "do not approve the `dreamfold` command for good, since that includes `forget --purge`"
+        "do not approve the `dreamfold` command for good, since it can also erase entries"
     )
     hooks_switch = (("disableAllHooks",), True)
 

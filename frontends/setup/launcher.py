@@ -17,6 +17,7 @@ from ... import templates
 from ...memory.home import Home
 
 _ICON = Path(templates.__file__).with_name("web") / "static" / "icon.png"
+_STARTED = "dreamfold-page-started"
 
 
 class LauncherFile(NamedTuple):
@@ -44,10 +45,13 @@ def _app(launch: list[str]) -> dict[Path, LauncherFile]:
         "LSArchitecturePriority": ["arm64", "x86_64"],
         "LSUIElement": True,
     }
+    shell = '"${SHELL:-/bin/zsh}"'
     script = (
         "#!/bin/sh\n"
-        "# An app starts with a bare PATH. The login shell's leads to git and to the agents.\n"
-        f'"${{SHELL:-/bin/zsh}}" -l -c {shlex.quote(line)} || exec {line}\n'
+        "# An app starts with a bare PATH. A terminal's leads to git and to the agents, and zsh reads\n"
+        "# .zshrc only if it is interactive. That file may start another program and never run the command.\n"
+        f"{shell} -i -l -c {shlex.quote(f'{line} && echo {_STARTED}')} </dev/null | grep -q {_STARTED} ||\n"
+        f"  {shell} -l -c {shlex.quote(line)} || exec {line}\n"
     )
     return {
         contents / "Info.plist": LauncherFile(plistlib.dumps(about)),

@@ -34,7 +34,7 @@ from .settings import (
 from .toml_file import TomlFile
 
 _ROLE_NAMES = {"hook": "hooks", "server": "MCP server", "permission": "permissions", "grant": "permissions"}
-_LAUNCHER = "web page launcher"
+LAUNCHER = "web page launcher"
 _PAGE = "page"
 """The receipt lists this as the launcher's runtime, so that disconnecting a real runtime keeps it."""
 
@@ -104,6 +104,14 @@ def plan_connecting(
             path == _home_pointer() or any(map(path.is_relative_to, skills_folders))
         ):
             _plan_delete(plan, path, _OwnFile(_describe(path), b"", record.runtimes))
+    return plan
+
+
+def plan_launcher(home: Home) -> Plan:
+    """Plan to install only the page's launcher. Agents keep the home that they have."""
+    plan = Plan([], [], read_receipt())
+    for path, own in _launcher(home).items():
+        _plan_write(plan, path, own)
     return plan
 
 
@@ -200,7 +208,7 @@ def _own_files(home: Home, runtimes: list[Runtime]) -> dict[Path, _OwnFile]:
 
 def _launcher(home: Home) -> dict[Path, _OwnFile]:
     return {
-        path: _OwnFile(_LAUNCHER, file.content, [_PAGE], 0o755 if file.is_program else None)
+        path: _OwnFile(LAUNCHER, file.content, [_PAGE], 0o755 if file.is_program else None)
         for path, file in launcher_files(home, our_command()).items()
     }
 
