@@ -7,6 +7,7 @@ import re
 from typing import NamedTuple
 from urllib.parse import urlsplit
 
+from ... import templates
 from ...memory import clock, ids
 from ...memory.clock import Time
 from ...memory.errors import DreamfoldError, InputError
@@ -76,6 +77,16 @@ def consult(home: Home, now: Time, progress: Progress) -> Consulted:
         if not consulted.answers[-1].report.run:
             break
     return consulted
+
+
+def try_judge(settings: Settings) -> None:
+    """Send the judge in `settings` nothing but the control pairs, and raise unless it answers them right."""
+    lacks = dict.fromkeys(("has_suspicions", "has_prompts", "has_overview"), False)
+    instructions = templates.render("worksheet.md.j2", has_notes=True, pairs_only=True, **lacks)
+    sheet = Worksheet(ids.derive("test"), None, instructions, 0, [], [], [], [], [], None)
+    contents = _with_controls(sheet, clock.now()).contents()
+    reply = ask(Prompt(instructions, contents, answer_schema(has_prompts=False)), settings)
+    _checked_answer(reply.text, sheet)
 
 
 def _next(home: Home, now: Time, usage: Usage, warnings: list[str]) -> Worksheet | None:

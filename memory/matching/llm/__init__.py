@@ -1,6 +1,7 @@
 """Calls the optional language model that the settings name: an agent's command or an HTTP endpoint."""
 
 import subprocess
+from urllib.error import URLError
 
 from ...errors import DreamfoldError
 from ...home.settings import Settings
@@ -21,5 +22,8 @@ def ask(prompt: Prompt, settings: Settings) -> Reply:
         raise DreamfoldError(f"did not answer in {settings.judge_timeout} s") from None
     except (ValueError, LookupError, TypeError, AttributeError, RecursionError):
         raise DreamfoldError("gave a reply that cannot be read") from None
+    except URLError as error:
+        cause = getattr(error.reason, "strerror", None) or str(error.reason)
+        raise DreamfoldError(f"failed: it cannot be reached ({error_summary(cause)})") from None
     except OSError as error:
         raise DreamfoldError(f"failed: {error_summary(str(error))}") from None
