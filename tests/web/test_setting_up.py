@@ -2,13 +2,20 @@
 
 import fcntl
 import json
+import os
+import subprocess
 from pathlib import Path
 
 import pytest
-from dreamfold.memory.home import locked
+from dreamfold.frontends.setup.launcher import launcher_files
+from dreamfold.jobs.background import start_in_background
+from dreamfold.memory.home import Home, locked
+from dreamfold.memory.home.health import last_outcome
+from dreamfold.memory.runtimes import CLAUDE_DESKTOP, COPILOT
 from playwright.sync_api import expect
 from support import Machine, git
 from web.browsing import PORT, click, notices
+from web.test_access import axe  # noqa: F401
 
 
 def repository(name, rule):
@@ -176,3 +183,182 @@ def test_launcher_returns_to_the_running_page_until_it_is_stopped(machine, brows
     second = launch()
     stop(second)
     assert second != first
+
+
+def apply(page, button="Apply"):
+    click(page, button)
+    expect(notices(page).first).to_be_visible()
+    expect(page.locator("#work")).to_have_count(0)
+
+
+def launcher():
+    return next(iter(launcher_files(Home(), ["dreamfold"])))
+
+
+def agent_card(page, label):
+    return page.locator(".choice", has_text=label)
+
+
+@pytest.fixture
+def claude(machine):
+    """The settings file of a Claude Code that is connected."""
+    machine.json("setup", "--runtime", "claude", "--no-schedule", "--fleet-tools")
+    return Path.home() / ".claude/settings.json"
+
+
+def test_unticking_the_daily_job_in_the_first_set_up_stops_the_hooks_too(tmp_path, visit, cron):
+    machine = Machine(tmp_path / "new")
+    (Path.home() / ".claude").mkdir()
+    page = visit(machine)
+    page.get_by_label("Dream and sync every day").uncheck()
+    apply(page, "Set up Dreamfold")
+    expect(notices(page).first).to_contain_text("start no dreams or syncs")
+    assert (cron.read_text(), start_in_background(machine.home)) == ("", False)
+    click(page, "Turn it on")
+    expect(notices(page)).to_contain_text("The daily job is set for 03:00.")
+    assert machine.home.settings.background
+
+
+def test_advice_about_outdated_hooks_leads_to_a_button_that_updates_them(machine, claude, visit):
+    current = json.loads(claude.read_text())
+    claude.write_text(json.dumps(current | {"hooks": {"SessionStart": current["hooks"]["SessionStart"]}}))
+    page = visit(machine)
+    apply(page, "Run a check")
+    notices(page).filter(has_text="out of date").get_by_role("link", name="Set up").click()
+    expect(agent_card(page, "Claude Code").locator(".state")).to_have_text("Out of date")
+    apply(page)
+    assert json.loads(claude.read_text()) == current
+    page.goto("/setup")
+    expect(agent_card(page, "Claude Code").locator(".state")).to_have_text("Connected")
+
+
+def test_wrong_address_does_not_replace_a_working_one(laptop, remote, tmp_path, visit):
+    wrong = str(tmp_path / "remoet.git")
+    page = visit(laptop, "/setup")
+    page.get_by_label("Sync address").fill(wrong)
+    apply(page)
+    expect(page.get_by_role("alert")).to_contain_text("The earlier one is still in use.")
+    click(page, "Change the address")
+    expect(page.get_by_label("Sync address")).to_have_value(wrong)
+    assert "the earlier remote is kept" in laptop.run("init", "--remote", wrong).err
+    assert (laptop.home.settings.remote, last_outcome(laptop.home, "sync").failed) == (str(remote), "")
+
+
+def test_removed_address_is_offered_again(laptop, remote, visit):
+    page = visit(laptop, "/setup")
+    page.get_by_label("Sync address").fill("")
+    laptop.remember(PORT)
+    apply(page)
+    click(page, "Use the earlier address")
+    apply(page)
+    assert laptop.home.settings.remote == str(remote)
+
+
+def test_first_set_up_without_an_agent_installs_the_launcher(tmp_path, visit):
+    page = visit(Machine(tmp_path / "new"))
+    apply(page, "Set up Dreamfold")
+    expect(notices(page).first).to_contain_text("among your applications")
+    assert launcher().exists()
+
+
+def test_disconnecting_everything_names_the_launcher_and_can_be_undone(machine, claude, visit, cron):
+    def installed():
+        files = (claude, Path.home() / ".claude.json", launcher(), cron)
+        return [file.read_text() if file.exists() else "" for file in files]
+
+    machine.json("schedule", "install")
+    before, asked = installed(), []
+    page = visit(machine, "/setup")
+    page.on("dialog", lambda dialog: (asked.append(dialog.message), dialog.accept()))
+    click(page, "Disconnect everything")
+    expect(notices(page)).to_contain_text("application, which opens this page, is removed")
+    assert "application" in asked[0] and not any(installed())
+    click(page, "Undo")
+    expect(notices(page).last).to_contain_text("The daily job is set")
+    assert installed() == before
+
+
+@pytest.mark.parametrize(
+    ("runtime", "limit", "step"),
+    [
+        (COPILOT, "asks you in each repository", "Approve"),
+        (CLAUDE_DESKTOP, "no automatic briefing", "restart"),
+    ],
+    ids=lambda value: getattr(value, "name", ""),
+)
+def test_agent_is_connected_with_its_limits_and_disconnecting_is_undone(machine, visit, runtime, limit, step):
+    machine.remember(PORT)
+    runtime.folder.mkdir(parents=True)
+    page = visit(machine, "/setup")
+    expect(agent_card(page, runtime.label)).to_contain_text(limit)
+    page.get_by_label(runtime.label).check()
+    apply(page)
+    expect(notices(page).filter(has_text="Left for you to do")).to_contain_text(step)
+    page.goto("/setup")
+    click(page, f"Disconnect {runtime.label}")
+    expect(notices(page)).to_contain_text(f"{runtime.label} is disconnected")
+    assert not machine.json("status")["agents"][runtime.name]
+    click(page, "Undo")
+    expect(agent_card(page, runtime.label).locator(".state")).to_have_text("Connected")
+    assert machine.json("status")["agents"][runtime.name]
+
+
+def test_agent_that_only_the_plugin_connects_shows_as_connected(visit):
+    machine = Machine(Path.home() / "dreamfold").init()
+    (Path.home() / ".claude").mkdir()
+    (Path.home() / ".claude/settings.json").write_text('{"enabledPlugins": {"dreamfold@dreamfold": true}}')
+    page = visit(machine)
+    expect(page.locator(".row", has_text="Claude Code").locator(".state")).to_have_text("Connected")
+    page.goto("/setup")
+    expect(agent_card(page, "Claude Code")).to_contain_text("By the Dreamfold plugin")
+    page.get_by_label("Let Claude Code leave notes without asking").check()
+    apply(page)
+    page.goto("/setup")
+    click(page, "Disconnect Claude Code")
+    expect(notices(page).first).to_contain_text("partly disconnected")
+    expect(notices(page).last).to_contain_text("Remove the Dreamfold plugin")
+
+
+def test_moving_the_job_keeps_the_judge_on_its_path(machine, visit, cron, tmp_path, monkeypatch):
+    machine.remember(PORT)
+    (judge := tmp_path / "agents/claude").parent.mkdir()
+    judge.touch(0o755)
+    with monkeypatch.context() as terminal:
+        terminal.setenv("PATH", str(judge.parent), prepend=":")
+        terminal.setenv("CODEX_HOME", str(tmp_path / "codex"))
+        machine.json("schedule", "install")
+    page = visit(machine, "/setup")
+    page.get_by_label("Time of day").fill("22:30")
+    apply(page)
+    assert all(part in cron.read_text() for part in ("30 * ", f"{judge.parent}:", "CODEX_HOME="))
+
+
+@pytest.mark.parametrize(("zshrc", "found"), [("export FROM=zshrc", "zshrc"), ("exit 0", "login")])
+def test_mac_app_starts_the_page_once_with_a_terminals_variables(machine, tmp_path, zshrc, found):
+    programs = {
+        "zsh": f'export FROM=login; [ "$1" != -i ] || {zshrc}; shift $(($# - 1)); eval "$1"',
+        "dreamfold": f"echo $FROM >> '{tmp_path}/started'",
+    }
+    for name, text in programs.items():
+        (tmp_path / name).write_text(f"#!/bin/sh\n{text}\n")
+        (tmp_path / name).chmod(0o755)
+    files = launcher_files(machine.home, [str(tmp_path / "dreamfold")], "darwin")
+    [script] = (file.content for file in files.values() if file.is_program)
+    subprocess.run(["/bin/sh", "-c", script], env={"SHELL": tmp_path / "zsh", "PATH": os.defpath}, check=True)
+    assert (tmp_path / "started").read_text() == f"{found}\n"
+
+
+def test_passages_that_an_import_left_out_can_be_read(machine, visit, axe):  # noqa: F811
+    key = "ghp_" + "aB3dE6gH9jK2mN5pQ8sT1vW4yZ7cF0iL3oR6"
+    text = f"---\ntoken: {key}\n---\n- {PORT}\n\n## Deploying <b>soon</b>\n"
+    (Path.home() / "notes.md").write_text(text)
+    page = visit(machine, "/setup")
+    page.get_by_label("Another file or folder").fill("~/notes.md")
+    apply(page, "Set up Dreamfold")
+    click(page, "See what was left out")
+    expect(page.locator(".skipped li").last).to_contain_text("Line 6: a heading with no statement under it")
+    expect(page.locator(".skipped")).to_contain_text("Deploying <b>soon</b>")
+    expect(page.locator(".skipped")).to_contain_text("token:")
+    expect(page.locator(".skipped")).not_to_contain_text(key)
+    page.evaluate(axe)
+    assert page.evaluate("axe.run()")["violations"] == []
