@@ -15,7 +15,7 @@ from ..memory import ids, local_layout
 from ..memory.anchors.git import Repository, Unreadable
 from ..memory.curated.inline_text import markup_free_key
 from ..memory.errors import ConflictError, InputError
-from ..memory.files import read_cache, read_file, write_cache
+from ..memory.files import read_cache, read_file, write_cache, write_file
 from ..memory.home import Home
 from ..memory.home.health import Trouble
 from ..memory.index.current import CurrentEntries
@@ -29,7 +29,7 @@ from ..memory.projects.known_folders import known_checkouts
 from ..memory.ranks import PERSON
 from ..memory.recall.preloaded import PUBLISHED, has_words_of, words_of
 from ..memory.recall.published import KINDS, OVERVIEW, item, item_of, split, statement_of
-from ..memory.remedies import command
+from ..memory.remedies import Hint, Remedy, command
 from ..memory.wording import count, count_tokens, shorten
 from .change import Change, looking
 from .marked_block import BRIEF, MarkedBlock
@@ -60,6 +60,14 @@ class Publication(NamedTuple):
     removed: list[str]
 
 
+class Rewrite(NamedTuple):
+    """A file's bytes before and after it was published to. None if there was no file."""
+
+    file: Path
+    before: bytes | None
+    after: bytes | None
+
+
 def publish(
     home: Home, project: str, file: Path, *, budget: int | None, check: bool, force: bool
 ) -> Publication:
@@ -85,18 +93,45 @@ def publish(
     return made
 
 
-def blocks_behind(change: Change) -> Iterator[Trouble]:
-    """A warning for each block that is behind, in a file published here or at the top of a known checkout."""
+def preview(change: Change, project: str, file: Path) -> Publication:
+    """What `publish` would write, with the budget that the block has."""
+    return _plan(change, project, MarkedBlock(file, PUBLISHED), None)
+
+
+def restore(rewrite: Rewrite) -> None:
+    if read_file(rewrite.file) != rewrite.after:
+        raise ConflictError("the file has changed since it was published, so it was left as it is")
+    if rewrite.before is None:
+        rewrite.file.unlink(missing_ok=True)
+    else:
+        write_file(rewrite.file, rewrite.before)
+
+
+def publishable_files(change: Change, project: str) -> list[Path]:
+    """The project's files that have a block; if there is none, AGENTS.md at the top of each checkout."""
+    tops = known_checkouts(change.home).get(project, [])
+    files = [file for file, owner in _files_with_a_block(change) if owner == project]
+    return files or [(top / "AGENTS.md").resolve() for top in tops]
+
+
+def _files_with_a_block(change: Change) -> Iterator[tuple[Path, str]]:
+    """Those published here or at the top of a known checkout, each with its project."""
     checkouts = known_checkouts(change.home).items()
     files = {(tops[0] / name).resolve(): project for project, tops in checkouts for name in INSTRUCTION_NAMES}
     files |= {Path(path): note["project"] for path, note in _read_notes(change.home).items()}
     for file, name in sorted(files.items()):
-        project = change.state.names.current(name)
+        with suppress(OSError):
+            if PUBLISHED.encode() in (read_file(file) or b""):
+                yield file, change.state.names.current(name)
+
+
+def blocks_behind(change: Change) -> Iterator[Trouble]:
+    """A warning for each block that is behind."""
+    for file, project in _files_with_a_block(change):
         try:
-            has_block = PUBLISHED.encode() in (read_file(file) or b"") and project not in change.private
-            if has_block and _plan(change, project, MarkedBlock(file, PUBLISHED), None).is_behind:
-                remedy = f"run {command('publish {} --project {}', file, project)}"
-                yield Trouble(f"the published block in {file} is behind the memory", remedy)
+            if project not in change.private and preview(change, project, file).is_behind:
+                remedy = Remedy("publish", "publish {} --project {}", project, (str(file), project))
+                yield Trouble(f"the published block in {file} is behind the memory", Hint("run ", remedy))
         except InputError as error:
             yield Trouble(error.message, error.hint)
         except OSError:
