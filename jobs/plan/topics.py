@@ -11,6 +11,7 @@ from ...memory.layout import Layer
 from ...memory.ledger.draft import Draft
 from ...memory.ledger.entries import Entry
 from ...memory.ledger.records import Add, Evidence, Replace, Topic
+from ...memory.lines import ID_MARK
 from ...memory.ranks import JUDGE, PERSON
 from ..change import Change
 from .neighbours import Neighbours, latest_comparable
@@ -35,6 +36,14 @@ class Topics:
     def is_placed_by_a_person(self, entry: Entry) -> bool:
         """Whether a person chose the topic of `entry`, or wrote the heading or lead-in above its line."""
         return entry.topic_by == PERSON or any(one in self._layout(one.file)[1] for one in entry.family())
+
+    def is_fixed(self, entry: Entry) -> bool:
+        """Whether a person wrote the line under their own heading or lead-in. No patch moves such a line."""
+        return bool(entry.raw) and not ID_MARK.search(entry.raw) and entry in self._layout(entry.file)[1]
+
+    def respell(self, layer: Layer, topic: str) -> None:
+        """Have `assign` use this spelling, instead of the one that the topic's entries have."""
+        self._spellings[layer, topic_key(topic)] = topic
 
     def _layout(self, file: str) -> tuple[Headings, set[Entry]]:
         """A file's headings, and the entries under a lead-in or a hand-written, non-date heading."""
