@@ -113,6 +113,14 @@ def unpin(home: Home, folder: Path) -> Whereabouts:
     return which(home, folder)
 
 
+def pins(home: Home) -> dict[str, str]:
+    """By path, the project of each pinned folder that still exists."""
+    names, notes = read_names(home), sorted(Folders(home).all())
+    return {
+        one.path: names.current(one.project) for one in notes if one.is_pinned and os.path.isdir(one.path)
+    }
+
+
 def switch(home: Home, folder: Path, project: str | None = None, *, off: bool) -> str | None:
     """Switch `project` off or on; by default, that of `folder`. Returns the project, if there is one."""
     top = None
@@ -130,7 +138,8 @@ def switch(home: Home, folder: Path, project: str | None = None, *, off: bool) -
 def rename(home: Home, project: str, to: str, *, merge: bool = False) -> Corrected:
     """Move a project's entries to another name, on every machine. The old name remains as an alias."""
     with changing(home) as change:
-        old, new = _existing(change, project), _existing(change, to) if merge else checked_name(home, to)
+        old = existing_project(change, project)
+        new = existing_project(change, to) if merge else checked_name(home, to)
         if old == new:
             raise InputError(f'both names are the project "{old}"')
         if not merge and new in _names(change):
@@ -232,7 +241,7 @@ def _withdraw_unpushed(change: Change) -> None:
 def share(home: Home, project: str) -> str:
     """Let a private project sync, with its history."""
     with changing(home) as change:
-        name = _existing(change, project)
+        name = existing_project(change, project)
         if is_secret_name(name):
             raise InputError(
                 "that project's name looks like a secret, and a name is synced as it is",
@@ -249,7 +258,7 @@ def _names(change: Change) -> list[str]:
     return sorted({change.state.names.current(name) for name in change.home.projects()})
 
 
-def _existing(change: Change, project: str) -> str:
+def existing_project(change: Change, project: str) -> str:
     name = change.state.names.current(layout.project_name(project))
     if name not in _names(change):
         raise _unknown(change.home, project)

@@ -22,12 +22,15 @@ def web_command(parser: Parser) -> None:
     parser.add_argument(
         "--export", metavar="DIR", type=Path, help="write a read-only copy to host or share, then exit"
     )
+    parser.add_argument("--project", metavar="NAME", default="", help="with --export: only this project")
     parser.runs(_web, "dreamfold web", "dreamfold web --port 7420 --no-open", "dreamfold web --export site")
 
 
 def _web(home: Home, arguments: Arguments) -> None:
     if arguments.export is not None:
         _export(home, arguments)
+    elif arguments.project:
+        raise InputError("--project applies only to an export", "add --export DIR")
     elif arguments.launch:
         _launch(home, arguments)
     else:
@@ -69,7 +72,7 @@ def _serve(home: Home, arguments: Arguments) -> None:
 def _export(home: Home, arguments: Arguments) -> None:
     from ...web.export import export
 
-    exported = export(home, arguments.export)
+    exported = export(home, arguments.export, arguments.project)
     text = f"Exported {count(exported.entries, 'entry')} to {exported.path}"
     if exported.left_out:
         text += f"\nLeft out as private: {', '.join(exported.left_out)}"
