@@ -1,8 +1,9 @@
 """How each page's time grows with the home: `python -m bench.web [--entries 100 10000]`.
 
-Each home has four projects and ten dreams, and is served by its own `dreamfold web`. A page is timed in
-Chromium, from the request to the end of its load, and at the server alone. The homes take turns, so that a
-busy machine slows both alike. Every search is for other words.
+Each home has four projects and ten dreams, and is served by its own `dreamfold web`. Its entries have
+topics, more of them in a larger home, and one project has an overview. A page is timed in Chromium, from the
+request to the end of its load, and at the server alone. The homes take turns, so that a busy machine slows
+both alike. Every search is for other words.
 """
 
 import argparse
@@ -16,10 +17,12 @@ import tempfile
 import time
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
+from math import isqrt
 from pathlib import Path
 from statistics import median
 from urllib.request import ProxyHandler, build_opener
 
+from dreamfold.jobs.change import changing
 from dreamfold.jobs.dream import dream
 from dreamfold.jobs.explain import list_entries
 from dreamfold.jobs.init import init
@@ -29,11 +32,14 @@ from dreamfold.memory import clock
 from dreamfold.memory.events.caller import Caller
 from dreamfold.memory.events.item import Item
 from dreamfold.memory.home import Home
+from dreamfold.memory.ledger.overview import new_sentence
+from dreamfold.memory.ledger.records import WORKSHEET
 from playwright.sync_api import Page, sync_playwright
 
 _PROJECTS = ("shop", "billing", "mobile", "search")
 _KINDS = ("fact", "fact", "decision", "rule", "thread", "debt")
 _DREAMS = 10
+_SENTENCES = 12
 _SYLLABLES = [consonant + vowel for consonant in "bdfgklmnprstvz" for vowel in "aeiou"]
 _VERBS = ("reads", "retries", "caches", "signs", "validates", "exports", "locks", "indexes")
 
@@ -44,11 +50,13 @@ class Served:
     def __init__(self, folder: Path, entries: int) -> None:
         self.home, self.link, self._random = Home(folder), "", random.Random(0)
         self._words = ["".join(self._random.choices(_SYLLABLES, k=3)) for _ in range(3 * entries)]
+        self._topics = [word.capitalize() for word in self._words[: isqrt(entries)]]
         init(self.home)
         for back in range(_DREAMS, 0, -1):
             at = clock.shift(clock.now(), days=-back)
             wrap_up(self.home, Caller(None, "bench"), [self._item(at) for _ in range(entries // _DREAMS)])
             dream(self.home, now=at)
+        self._write_overview("shop")
         # A dream asks before it replaces a hand-written line, which gives the review a question.
         self.home.path("org-memory/facts.md").write_text("- The cache holds 100 items.\n")
         remember(
@@ -61,6 +69,9 @@ class Served:
         entry, day = list_entries(self.home)[-1].id, clock.to_day(clock.shift(clock.now(), days=-2))
         self.pages: dict[str, Callable[[], str]] = {
             "Overview": lambda: "/?",
+            "Documents": lambda: "/documents?",
+            "A project": lambda: "/project/shop?",
+            "A project, a later page": lambda: f"/project/shop?page={entries // 500}",
             "Memory": lambda: "/memory?",
             "Memory, a later page": lambda: f"/memory?page={entries // 25 - 1}",
             "Memory, one project": lambda: "/memory?project=shop",
@@ -81,13 +92,23 @@ class Served:
         base, _, token = self.link.partition("/?")
         return f"{base}{self.pages[page]()}&{token}"
 
+    def _write_overview(self, project: str) -> None:
+        with changing(self.home) as change:
+            own = [entry for entry in change.state.entries.values() if entry.project == project]
+            active, draft = [entry for entry in own if entry.status == "active"], change.draft(WORKSHEET)
+            for entry in self._random.sample(active, min(len(active), _SENTENCES)):
+                draft.add(new_sentence(entry.text, [entry]))
+            change.commit(draft)
+            change.finish()
+
     def _word(self) -> str:
         return self._random.choice(self._words)
 
     def _item(self, at: str) -> dict[str, str]:
         choose, word = self._random.choice, self._word
         text = f"The {word()} {word()} service {choose(_VERBS)} {word()} {word()} for {word()} {word()}."
-        return {"text": text, "kind": choose(_KINDS), "project": choose(_PROJECTS), "at": at}
+        place = {"project": choose(_PROJECTS), "topic": choose(self._topics)}
+        return {"text": text, "kind": choose(_KINDS), "at": at, **place}
 
 
 @contextmanager
@@ -149,7 +170,7 @@ def main() -> None:
             server = _compared(homes, name, _at_the_server, 3 * arguments.repeats)
             browser = _compared(homes, name, lambda one: _in_the_browser(page, one), arguments.repeats)
             print(f"| {name} | {browser} | {server} |", flush=True)
-        for name in ("Overview", "Memory"):
+        for name in ("Overview", "Memory", "A project"):
             times = [median(_after_a_change(served, name) for _ in range(5)) for served in homes]
             print(f"{name}, first after a change: {times[0]:.0f} ms and {times[1]:.0f} ms at the server")
 
