@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import closing, suppress
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -27,6 +27,7 @@ from ..memory.ledger.records import (
     Forget,
     Merge,
     Move,
+    Rename,
     Replace,
     Retract,
     Reword,
@@ -164,6 +165,13 @@ def all_views(change: Change, as_of: Time = "") -> list[View]:
         *map(view_of_event, change.scan().events),
         *(view_of_event(event)._replace(status="forgotten") for event in _rejected_events(change)),
     ]
+
+
+def not_shown(view: View, time: Time) -> View:
+    """The view of an entry or event that readers are not shown at `time`, with a status that says why."""
+    if view.status not in ("active", "pending"):
+        return view
+    return view._replace(status="closed" if view.attributes.has_ended(time) else "overtaken", doubts=())
 
 
 def _rejected_events(change: Change) -> list[Event]:
@@ -355,28 +363,40 @@ def _history_item(entry: Entry, step: Step) -> HistoryItem:
 
 
 def _views_as_of(change: Change, time: Time) -> list[View]:
-    """The entries and pending events as they were at `time`.
+    """The entries and pending events as readers saw them at `time`, under their projects' current names.
 
-    If `time` is before the first run, they are reconstructed from the times of the statements.
+    If `time` is before the first run, the entries are reconstructed from the times of the statements.
     """
-    runs = [run for run in change.runs if run.at <= time]
-    then = State(runs)
+    from ..memory.index.forecast_builder import past_forecast
+
+    now, then = change.state, _state_at(change, time)
     events = _events_unfiled_in(then, change, time)
-    if not runs:
-        loose = (event for event in events if not change.state.consumed.get(event.id))
-        entries = (entry for entry in change.state.entries.values() if entry.at <= time)
-        views = (_by_statement_times(change.state, entry, time) for entry in entries)
-        return [*filter(None, views), *map(view_of_event, loose)]
-    views_then = [view_of(entry, then) for entry in then.entries.values()]
-    now = change.state.entries
-    return [
-        *(
-            view._replace(status="forgotten") if now.get(view.id) and now[view.id].purged else view
-            for view in views_then
-        ),
-        *(view_of_event(event) for event in events if (event.recorded or event.at) <= time),
-        *_pending_on_other_machines(then, change.state, time, {event.id for event in events}),
-    ]
+    if any(run.at <= time for run in change.runs):
+        elsewhere = _pending_on_other_machines(then, now, time, {event.id for event in events})
+        events = [event for event in events if (event.recorded or event.at) <= time] + elsewhere
+        stored, rebuilt = [view_of(entry, then) for entry in then.entries.values()], []
+    else:
+        events = [event for event in events if not now.consumed.get(event.id)]
+        entries = (entry for entry in now.entries.values() if entry.at <= time)
+        stored, rebuilt = [], [view for entry in entries if (view := _by_statement_times(now, entry, time))]
+    events.sort(key=lambda event: (event.at, event.recorded))
+    # What ends later today has not ended yet.
+    moment = min(time, change.now)
+    forecast = past_forecast(change.home, partial(_state_at, change, time), events, time)
+    shown = {view.id: view for view in forecast if not view.attributes.has_ended(moment)}
+    views = (shown.get(view.id) or not_shown(view, moment) for view in (*stored, *map(view_of_event, events)))
+    purged = {entry.id for entry in now.entries.values() if entry.purged}
+    return [*rebuilt, *(view._replace(status="forgotten") if view.id in purged else view for view in views)]
+
+
+def _state_at(change: Change, time: Time) -> State:
+    """The fold of the runs until `time`, and of all later renames."""
+    state = State(run for run in change.runs if run.at <= time)
+    for run in (run for run in change.runs if run.at > time):
+        for record in run.records:
+            if isinstance(record, Rename):
+                state.apply(record, run)
+    return state
 
 
 def _events_unfiled_in(then: State, change: Change, time: Time) -> list[Event]:
@@ -397,16 +417,25 @@ def _events_unfiled_in(then: State, change: Change, time: Time) -> list[Event]:
     ]
 
 
-def _pending_on_other_machines(then: State, now: State, time: Time, local: set[str]) -> list[View]:
+def _pending_on_other_machines(then: State, now: State, time: Time, local: set[str]) -> list[Event]:
     """Other machines' events that were pending at `time`, rebuilt from the entries that they became."""
-    views = []
+    events = []
     for entry in now.entries.values():
         added, origin = entry.history[0].record, entry.evidence[0] if entry.evidence else None
         if not (origin and isinstance(added, Add) and added.text) or added.by_hand or added.promoted:
             continue
-        if origin.at <= time and origin.event not in local and origin.event not in then.consumed:
-            views.append(view_of(entry_from(added).backed_by(origin))._replace(status="pending"))
-    return views
+        is_pending = origin.at <= time and origin.event not in local and origin.event not in then.consumed
+        if is_pending and not added.sources:
+            layer = now.names.layer(entry_from(added).project)
+            event = Event(
+                origin.event, layer, added.kind, added.text, origin.at, origin.agent, origin.session
+            )
+            events.append(
+                event._replace(
+                    why=added.why, attributes=added.attributes, rank=origin.by, proposed_in=origin.proposed_in
+                )
+            )
+    return events
 
 
 def _by_statement_times(state: State, entry: Entry, time: Time) -> View | None:

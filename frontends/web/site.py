@@ -10,7 +10,7 @@ from typing import Any, NamedTuple, TypeVar
 
 from ...jobs.change import looking
 from ...jobs.correct import version_of
-from ...jobs.explain import CURRENT, Explainer, all_views
+from ...jobs.explain import CURRENT, Explainer, all_views, not_shown
 from ...jobs.report import HEADINGS, Report, stored_report, stored_runs, undone_runs
 from ...jobs.review import Asked, open_questions
 from ...memory import clock
@@ -128,10 +128,7 @@ class Snapshot:
         """Return `stored` as agents see it, but keep its digest, which edits use to detect a conflict."""
         if view := self.shown.get(stored.id):
             return view if view.digest == stored.digest else view._replace(digest=version_of(stored))
-        if stored.status in ("active", "pending"):
-            status = "closed" if stored.attributes.has_ended(clock.now()) else "overtaken"
-            return stored._replace(status=status, doubts=())
-        return stored
+        return not_shown(stored, clock.now())
 
     def views(self, as_of: Time = "") -> list[View]:
         """Every entry and pending event, the latest first."""

@@ -5,6 +5,7 @@ entries similar to each new event, so its cost depends on what has changed.
 """
 
 import json
+from collections import Counter
 from collections.abc import Callable, Hashable, Iterable, Sequence
 from contextlib import suppress
 from functools import partial
@@ -74,6 +75,11 @@ def make_forecast(home: Home, index: Index | None, *, keep: bool) -> Forecast:
     return made
 
 
+def past_forecast(home: Home, fold: Callable[[], State], events: list[Event], time: clock.Time) -> list[View]:
+    """The entries that readers were shown at `time`, when `events` waited. `fold` makes that time's state."""
+    return _Forecaster(home, None).past(fold, events, time)
+
+
 def unjudged(home: Home, index: Index | None, *, only_if_idle: bool) -> Forecast | None:
     """A quick forecast that shows each pending event as a new entry, without comparing it with others.
 
@@ -120,6 +126,16 @@ class _Forecaster:
             latest=max([plan.latest, *(event.at for event in fresh)]),
         )
         return self._forecast(self._apply_loss_guard(draft), plan, kept.terms if kept else {})
+
+    def past(self, fold: Callable[[], State], events: list[Event], time: clock.Time) -> list[View]:
+        self._now, self._relations = time, latest_relations(read_relations(self._home, until=time))
+        draft = self._draft(fold(), [])
+        files = {key: entry.file for key, entry in draft.state.entries.items() if entry.status == "active"}
+        self._settle(draft, events, is_first=True)
+        if kept := mass_retirements(draft, files, Counter(files.values()).__getitem__):
+            draft = self._draft(fold(), without(draft.run.records, kept))
+        state, pending = draft.state, _pending_ids(draft.run.records)
+        return [_view(entry, state, pending) for entry in state.entries.values() if state.is_shown(entry)]
 
     def _base(self) -> State:
         """The entries according to the ledger, read from the index if that is up to date."""
