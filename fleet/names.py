@@ -96,7 +96,8 @@ def pull_request(text: str) -> str:
 
 
 def tag_of(session: str | None) -> str:
-    return ids.derive("session", session, length=6) if session else ""
+    tag = ids.derive("session", session, length=6) if session else ""
+    return sessions.Trial(tag, session.folder) if isinstance(session, sessions.Trial) else tag
 
 
 def address(agent: str, tag: str) -> str:
@@ -154,7 +155,8 @@ def has_session(home: Home, name: str, since: clock.Time) -> bool:
 
 def fleet_session_file(home: Home, tag: str, kind: str) -> Path:
     """Return the path of a local fleet file about a session. The daily sweep removes old ones."""
-    return fleet_sessions_folder(home) / f"{tag}.{kind}"
+    folder = Path(tag.folder) if isinstance(tag, sessions.Trial) else fleet_sessions_folder(home)
+    return folder / f"{tag}.{kind}"
 
 
 def fleet_sessions_folder(home: Home) -> Path:

@@ -42,6 +42,17 @@ OFF_VARIABLE = "DREAMFOLD_OFF"
 _GIVEN, _TASK, _FILE, _OWN, _OPENED = "given", "task", "file", "own", "opened"
 
 
+class Trial(str):
+    """The id of a simulated session. Its files go to `folder`, and the home keeps no record of it."""
+
+    folder: str
+
+    def __new__(cls, session: str, folder: str) -> "Trial":
+        trial = super().__new__(cls, session)
+        trial.folder = folder
+        return trial
+
+
 def session_hash(session: str) -> str:
     """Return the hash that replaces a session's id in file names and in the ledger."""
     return ids.derive("session", session)
@@ -50,7 +61,8 @@ def session_hash(session: str) -> str:
 def session_file(root: Root, session: str, kind: str, subagent: str = "") -> str:
     """Return the path of one of a session's files."""
     suffix = f"{ids.derive(subagent)}.{kind}" if subagent else kind
-    return f"{_folder(root)}/{session_hash(session)}.{suffix}"
+    folder = session.folder if isinstance(session, Trial) else _folder(root)
+    return f"{folder}/{session_hash(session)}.{suffix}"
 
 
 def session_files(root: Root, kind: str = "") -> list[str]:

@@ -11,7 +11,7 @@ from typing import NamedTuple
 from . import clock, local_layout
 from .clock import Time
 from .files import write_file
-from .sessions import append_text, read_text, session_hash
+from .sessions import Trial, append_text, read_text, session_hash
 
 _NO_SESSION = "-"
 
@@ -27,7 +27,7 @@ def note_shown(local: Path, questions: Iterable[str], asked_in: str = "") -> boo
     """Add to the log. `asked_in` is the session whose brief asks them. False in a read-only home."""
     now, session = clock.now(), session_hash(asked_in) if asked_in else _NO_SESSION
     lines = "".join(f"{question} {now} {session}\n" for question in questions)
-    return not lines or append_text(str(local / local_layout.SHOWN), lines)
+    return not lines or isinstance(asked_in, Trial) or append_text(str(local / local_layout.SHOWN), lines)
 
 
 def read_shown(local: Path) -> Shown:

@@ -21,7 +21,7 @@ def run_hook(arguments: list[str], *, ends_process: bool = False, is_plugin: boo
     try:
         call.read_payload()
         if not call.adapter.is_duplicate() and (not is_plugin or _plugin_takes(call)) and call.has_home():
-            _answer(call)
+            answer_call(call)
             if call.notice:
                 call.answer({})
     except (Exception, KeyboardInterrupt) as error:
@@ -52,7 +52,7 @@ def _delete_damaged_caches(call: HookCall) -> None:
         delete_damaged_caches(Home(call.root).local)
 
 
-def _answer(call: HookCall) -> None:
+def answer_call(call: HookCall) -> None:
     event = call.adapter.event
     if event == "before-tool":
         from .before_tool import before_tool

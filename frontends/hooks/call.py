@@ -61,6 +61,9 @@ class HookCall:
     def agent(self) -> str:
         return os.environ.get("DREAMFOLD_AGENT", "").strip() or self.runtime
 
+    def is_headless(self) -> bool:
+        return self.adapter.is_headless()
+
     def has_home(self) -> bool:
         return any(os.path.isdir(f"{self.root}/{name}") for name in (".dreamfold", "org-memory", "projects"))
 

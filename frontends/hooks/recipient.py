@@ -42,7 +42,7 @@ class Recipient:
             extra=extra,
             max_bytes=TEXT_BYTES,
             preview=self.is_probe,
-            is_headless=self._call.adapter.is_headless,
+            is_headless=self._call.is_headless,
         ).text
         if not self.is_probe:
             self._note_start(self._context())
@@ -129,7 +129,7 @@ class Recipient:
             return ""
         from ...memory.recall.brief import start_brief
 
-        is_headless = self._call.adapter.is_headless
+        is_headless = self._call.is_headless
         made = start_brief(self.home, reader, later_hooks=True, max_bytes=max_bytes, is_headless=is_headless)
         return made.text if made.entries or not reader.is_visiting else ""
 

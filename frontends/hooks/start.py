@@ -2,7 +2,7 @@
 
 from ...jobs.background import start_in_background
 from ...memory.projects.detect import claim_location
-from ...memory.sessions import forget_context, skip_arrivals
+from ...memory.sessions import Trial, forget_context, skip_arrivals
 from .call import HookCall
 from .current_session import note_switch
 from .installed import has_later_hooks, withdraw_redirection
@@ -23,7 +23,7 @@ def brief_session(call: HookCall) -> None:
         skip_arrivals(call.root, call.session)
     if not adapter.leaves_brief_to_prompt():
         _give_brief(call, recipient)
-    if recipient.is_probe:
+    if recipient.is_probe or isinstance(call.session, Trial):
         return
     if call.session:
         note_session(call)

@@ -71,7 +71,7 @@ class UnrecordedWork:
         # If the reminder cannot be noted, do not give it: it would be repeated at every call.
         if adapter.is_planning() or not self.add(REMINDER):
             return ""
-        if adapter.is_headless() and not self._call.reminds_headless():
+        if self._call.is_headless() and not self._call.reminds_headless():
             return ""
         return _reminder_text(self._call.session, opening, adapter.recording_tool)
 

@@ -30,7 +30,7 @@ from ..layout import Layer
 from ..projects.detect import folder_advice
 from ..projects.names import read_names
 from ..runtimes import CHATS
-from ..sessions import Context
+from ..sessions import Context, Trial
 from ..wording import count, count_tokens
 from . import receipts
 from .asking import review_notice
@@ -133,20 +133,18 @@ def brief(
     task: str = "",
     max_bytes: int | None = None,
     extra: Sequence[str] = (),
-    preview: bool = False,
 ) -> Brief:
     """The full brief, as a command or tool returns it. Given only a project, it assumes the default branch.
 
-    `extra` lines, such as waiting messages, come before the entries. A preview leaves no receipt.
+    `extra` lines, such as waiting messages, come before the entries.
     """
     if not isinstance(reader, Reader):
         reader = Reader(reader, home.settings.machine)
     budget = home.settings.brief_budget if budget is None else budget
-    keep = bool(reader.session) and not preview
-    builder = _BriefBuilder(home, reader, set(), budget, max_bytes, extra, keep=keep, preview=preview)
+    keep = bool(reader.session)
+    builder = _BriefBuilder(home, reader, set(), budget, max_bytes, extra, keep=keep, preview=False)
     made = builder.make(Context(str(home.root), reader.session, reader.context), task=task)
-    if not preview:
-        builder.write_receipt(receipts.BRIEF, made)
+    builder.write_receipt(receipts.BRIEF, made)
     return made
 
 
@@ -349,7 +347,7 @@ class _BriefBuilder:
             if not mark.exists() or abs(time.time() - mark.stat().st_mtime) > _WEEK_SECONDS:
                 if unread < _MUCH_UNREAD and not self._has_many_prompts():
                     return []
-                if not self._is_preview:
+                if not (self._is_preview or isinstance(self._reader.session, Trial)):
                     mark.touch()
                 what = f"{unread:,} of these notes" if unread >= _MUCH_UNREAD else "the user's recent prompts"
                 return [f"No model has read {what}. Offer the user the dream-memory skill."]

@@ -55,8 +55,12 @@ def add_receipt(home: Home, reader: Reader, moment: str, tokens: int, reasons: d
 
 def note_doubts(home: Home, reader: Reader, given: Iterable[View]) -> None:
     """An entry is given with its doubts, so those questions have now been shown."""
-    if reader.session:
+    if reader.session and not isinstance(reader.session, sessions.Trial):
         note_shown(home.local, {doubt.question for view in given for doubt in view.doubts})
+
+
+def receipts_of(home: Home, session: str) -> list[Receipt]:
+    return list(_parsed(sessions.read_text(sessions.session_file(home.root, session, sessions.RECEIPTS))))
 
 
 def latest_sessions(home: Home) -> list[list[Receipt]]:

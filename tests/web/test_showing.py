@@ -3,6 +3,7 @@
 import json
 import re
 
+from dreamfold.frontends.hooks.trial import SESSION
 from dreamfold.jobs.schedule import due
 from dreamfold.memory import clock
 from dreamfold.memory.matching.models.embedder import load_embedder
@@ -82,7 +83,7 @@ def test_briefing_is_what_the_start_hook_gives(machine, visit, put_to_work, tmp_
     machine.dream()
     put_to_work(machine)
     page = visit(machine, "/brief?project=shop")
-    told = start_session(machine, folder)
+    told = start_session(machine, folder, session_id=SESSION)
     assert "Which queue do refunds use?" in told or "fleet inbox" in told
     assert page.locator("pre").text_content().strip() == told.strip()
     expect(page.locator(".told .statement")).to_have_count(len(re.findall(r"\[\w+\]$", told, re.MULTILINE)))

@@ -1,50 +1,56 @@
-"""The pages that show what agents are given: the brief, recall for a trial prompt, and past sessions."""
+"""The pages that show what agents are given: at the start, for a trial prompt, and in past sessions."""
+
+from pathlib import Path
+from typing import NamedTuple
 
 from starlette.responses import Response
 
 from ....fleet.waiting import waiting_lines
 from ....memory.index.view import View
-from ....memory.projects.known_folders import known_checkouts
-from ....memory.projects.off import projects_off
-from ....memory.recall.brief import Brief, brief, start_brief
-from ....memory.recall.reader import Reader, reader_in
+from ....memory.layout import Layer
+from ....memory.projects.detect import locate
+from ....memory.projects.known_folders import Folders, known_checkouts
+from ....memory.projects.off import is_folder_off
+from ....memory.recall.reader import reader_in
 from ....memory.recall.recall import recall
 from ....memory.recall.receipts import latest_sessions
-from ...hooks.call import TEXT_BYTES
-from ...hooks.installed import has_later_hooks
-from ...runtimes.typed import request_text
+from ....memory.wording import count_tokens
+from ...hooks.trial import Told, trial_session
 from ...setup.catalog import known_runtimes
 from ...setup.checks import connections
-from ..notices import advised
 from ..request import Handler, NotFoundError, PageRequest
 
 _WITH_HOOKS = [runtime for runtime in known_runtimes() if not runtime.is_chat]
 
 
+class _Choice(NamedTuple):
+    """The session to simulate."""
+
+    project: Layer
+    runtime: str
+    folder: Path
+
+
 def show(request: PageRequest) -> Response:
-    reader, task = _reader(request), request["task"]
-    mail = waiting_lines(request.home, reader.project, reader.agent) if reader.project else []
-    if task:
-        told = brief(request.home, reader, task=task, extra=mail, preview=True)
-    else:
-        told = _at_the_start(request, reader, mail)
-    budget = request.snapshot.change.settings.brief_budget
-    return request.show("brief.html", brief=told, mail=mail, budget=budget, **_choices(request, reader))
+    choice, task = _choice(request), request["task"]
+    with trial_session(request.home, choice.runtime, choice.folder) as session:
+        start, later = session.start(), [session.prompt(task)] if task else []
+    has_mail = choice.project and waiting_lines(request.home, choice.project, choice.runtime)
+    tokens = count_tokens(start.text)
+    return _show(request, "brief.html", choice, start, later, tokens=tokens, has_mail=has_mail)
 
 
 def try_a_prompt(request: PageRequest) -> Response:
-    reader, prompt, file, error = _reader(request), request["prompt"], request["file"], request["error"]
-    recalled, silence, briefed = None, None, set()
-    if prompt or file or error:
-        files, prompt = [file] if file else [], request_text(prompt)
-        recalled = recall(
-            request.home, reader, prompt=prompt, files=files, error=error, max_bytes=TEXT_BYTES, preview=True
-        )
-        silence = advised("", "good", [recalled.silence])
-        briefed = {view.id for view in _at_the_start(request, reader, []).entries}
-    return request.show(
-        "try.html", recalled=recalled, silence=silence, briefed=briefed, **_choices(request, reader)
-    )
+    choice, prompt, file, error = _choice(request), request["prompt"], request["file"], request["error"]
+    with trial_session(request.home, choice.runtime, choice.folder) as session:
+        start = session.start()
+        steps = ((session.prompt, prompt), (session.open_file, file), (session.fail, error))
+        later = [step(typed) for step, typed in steps if typed]
+    # The hooks never repeat an entry, so also show which of those in the brief are relevant.
+    reader, files = reader_in(request.home, choice.folder), [file] if file else []
+    relevant = recall(request.home, reader, prompt=prompt, files=files, error=error, preview=True).entries
+    briefed = [view for view in relevant if view.id in start.reasons]
+    return _show(request, "try.html", choice, start, later, briefed=briefed)
 
 
 def show_sessions(request: PageRequest) -> Response:
@@ -52,19 +58,10 @@ def show_sessions(request: PageRequest) -> Response:
     views: dict[str, View | None] = {
         key: snapshot.find(key) for receipts in page.items for one in receipts for key in one.reasons
     }
-    return request.show("sessions.html", page=page, views=views)
+    return request.show("sessions.html", page=page, views=views, names=snapshot.change.state.names)
 
 
-def _at_the_start(request: PageRequest, reader: Reader, mail: list[str]) -> Brief:
-    """The brief that the start hook would give."""
-    later_hooks = has_later_hooks(reader.runtime)
-    return start_brief(
-        request.home, reader, later_hooks=later_hooks, extra=mail, max_bytes=TEXT_BYTES, preview=True
-    )
-
-
-def _reader(request: PageRequest) -> Reader:
-    """Simulate a new session of the chosen agent, in the project's main checkout if one is known."""
+def _choice(request: PageRequest) -> _Choice:
     home, sizes = request.home, request.snapshot.sizes
     largest = max(filter(None, sizes), key=sizes.__getitem__, default=None)
     project = request.layer if request["project"] else largest
@@ -72,20 +69,32 @@ def _reader(request: PageRequest) -> Reader:
         raise NotFoundError("there is no such project")
     names = [runtime.name for runtime in _WITH_HOOKS]
     connected = (one.name for one, is_on in connections(home).items() if is_on and one in _WITH_HOOKS)
-    agent = request["agent"] if request["agent"] in names else next(connected, names[0])
-    for folder in known_checkouts(home).get(project or "", []):
-        if (reader := reader_in(home, folder, runtime=agent)).project == project:
-            return reader
-    return Reader(project, home.settings.machine, agent=agent, runtime=agent)
+    runtime = request["agent"] if request["agent"] in names else next(connected, names[0])
+    noted = (Path(note.path) for note in Folders(home).all())
+    folders = [*known_checkouts(home).get(project, []), *noted] if project else []
+    known = (folder for folder in folders if folder.is_dir() and locate(home, folder).project == project)
+    # A session in the home's own folder for a layer belongs to that layer.
+    return _Choice(project, runtime, next(known, home.path(f"projects/{project}") if project else home.root))
 
 
-def _choices(request: PageRequest, reader: Reader) -> dict[str, object]:
-    return {
-        "reader": reader,
-        "sizes": request.snapshot.sizes,
-        "runtimes": _WITH_HOOKS,
-        "is_off": reader.project in projects_off(request.home),
-    }
+def _show(
+    request: PageRequest, template: str, choice: _Choice, start: Told, later: list[Told], **values: object
+) -> Response:
+    snapshot = request.snapshot
+    given = (key for told in (start, *later) for key in told.reasons)
+    return request.show(
+        template,
+        choice=choice,
+        start=start,
+        later=later,
+        views={key: snapshot.shown.get(key) or snapshot.find(key) for key in given},
+        settings=snapshot.change.settings,
+        sizes=snapshot.sizes,
+        runtimes=_WITH_HOOKS,
+        is_off=is_folder_off(request.home, choice.folder),
+        has_folder=not choice.folder.is_relative_to(request.home.root),
+        **values,
+    )
 
 
 ROUTES: dict[str, Handler] = {
