@@ -11,7 +11,7 @@ from .fleet import Fleet, atomic
 from .mail import Mail
 from .message_format import LONGEST_SUBJECT, TYPES, Message
 from .names import SYSTEM, one_of
-from .storage.store import ARCHIVE, OUTBOX
+from .storage.store import ARCHIVE, INBOX, OUTBOX
 from .sweep import SWEEP_SECONDS, sweep_if_due
 
 _REPLY_TYPES = {"brainstorm_request": "brainstorm_followup", "brainstorm_followup": "brainstorm_followup"}
@@ -101,6 +101,18 @@ def ack(fleet: Fleet, ids: Sequence[str]) -> list[Message]:
             raise InputError(f"{item.message.id} was sent by {fleet.agent}; only a recipient can ack it")
         _acknowledge(fleet, item)
     return [item.message for item in found.values()]
+
+
+@atomic
+def restore(fleet: Fleet, id: str) -> Message:
+    """Move an acknowledged message back to the inbox."""
+    item = mail.find(fleet, id)
+    if item.message.type == "handoff":
+        raise InputError("a handoff that was taken cannot be put back", "hand the work off again")
+    if item.letter.folder == ARCHIVE:
+        fleet.store.move(item.letter, INBOX)
+        fleet.audit("restore", item.message.id)
+    return item.message
 
 
 @atomic

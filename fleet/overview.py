@@ -12,6 +12,7 @@ from .fleet import Fleet
 from .handoffs import Handoff, read_handoff
 from .locks import Lock
 from .message_format import Message, read_message
+from .names import SYSTEM
 from .review_state import Review
 from .reviews import Reviews, refresh
 from .storage import fleet_projects
@@ -61,6 +62,8 @@ class ForPerson(NamedTuple):
     """Most urgent first, without the notices that need no action or that repeat a review or a blocker."""
     reviews: list[Review]
     blockers: list[Blocker]
+    asking: dict[str, Task]
+    """By name, the tasks whose questions are among the messages."""
 
     @property
     def size(self) -> int:
@@ -85,7 +88,9 @@ def _for_person(fleet: Fleet) -> ForPerson:
         for one in mail.waiting(fleet, HUMAN)
         if one.channel not in channels and one.parent_message_id not in steps
     ]
-    return ForPerson(fleet.project, fleet.layer(), messages, escalated, blocked)
+    named = (fleet.load_or_warn(Task, one.channel) for one in messages if one.sender == SYSTEM)
+    asking = {task.name: task for task in named if task and task.question}
+    return ForPerson(fleet.project, fleet.layer(), messages, escalated, blocked, asking)
 
 
 def overview(home: Home, *, most_ended: int | None = None) -> list[ProjectOverview]:
