@@ -3,6 +3,8 @@
 import json
 
 import pytest
+from dreamfold.jobs.report import add_notes, report
+from dreamfold.memory.errors import details
 from matching import endpoint
 from playwright.sync_api import expect
 from web.browsing import PORT, click, id_of, notices, second_tab
@@ -170,6 +172,43 @@ def test_dream_with_a_judge_is_one_dream_with_one_undo_and_one_redo(machine, vis
     assert machine.texts() == dreamed
 
 
+def test_question_that_the_model_answered_is_not_listed_as_open(machine, tidied, visit):
+    page = visit(machine, tidied)
+    expect(page.locator(".heading")).to_contain_text("1 question answered")
+    expect(page.locator("main")).not_to_contain_text("for you")
+
+
+def test_undo_of_any_change_is_redone_and_undone_again(shop, visit, ask):
+    def memory():
+        entries = {(one["project"], one["text"]) for one in shop.entries()}
+        return entries, len(shop.json("review"))
+
+    ask(shop)
+    [question] = shop.json("review")
+    page = visit(shop)
+    for command in (
+        ("answer", question["id"], "update"),
+        ("edit", id_of(shop, PORT), "The dev server takes any free port."),
+        ("promote", id_of(shop, "Store every")),
+        ("forget", id_of(shop, "Invoices")),
+        ("project", "rename", "shop", "store"),
+    ):
+        before = memory()
+        shop.json(*command)
+        after = memory()
+        assert before != after
+        page.goto("/dreams?all=on")
+        page.locator(".runs a").first.click()
+        for button, told, expected in (
+            ("Undo this change", "Undone.", before),
+            ("Redo", "Redone.", after),
+            ("Undo", "Undone.", before),
+        ):
+            click(page, button)
+            expect(notices(page)).to_contain_text(told)
+            assert memory() == expected, (command, button)
+
+
 def test_dream_that_only_added_offers_no_undo_and_says_why(machine, visit):
     machine.remember(PORT)
     machine.dream()
@@ -212,6 +251,16 @@ def test_a_models_refused_answer_names_entries_by_their_words(machine, visit):
     page.get_by_text("Notes on this dream").click()
     expect(page.locator(".notes")).to_contain_text("“A deploy empties the cache")
     assert first not in page.locator("main").inner_text()
+
+
+def test_technical_details_of_a_dreams_note_are_folded(shop, visit):
+    latest = add_notes(shop.home, report(shop.home), [f"the judge did not reply{details('[Errno 32]')}"])
+    page = visit(shop, f"/dreams/{latest.run}")
+    page.get_by_text("Notes on this dream").click()
+    expect(page.get_by_text("The judge did not reply.")).to_be_visible()
+    expect(page.get_by_text("Errno 32")).to_be_hidden()
+    page.get_by_text("Technical details").click()
+    expect(page.get_by_text("Errno 32")).to_be_visible()
 
 
 @pytest.mark.parametrize(("scheme", "width"), [("light", 1280), ("dark", 360)])

@@ -33,10 +33,15 @@ def test_everything_that_waits_for_the_person_is_listed(shop, visit, ask, overhe
     shop.json("fleet", "send", *message.split())
     page.reload()
     expect(waiting.locator(".name")).to_have_text(
-        ["1 message from your agents", "1 question", "1 suggestion"]
+        ["1 message from your agents", "1 question", "1 proposed note"]
+    )
+    documents = page.get_by_role("region", name="Read the memory")
+    expect(documents.locator(".muted")).to_have_text(
+        ["2 entries", "2 entries", "1 entry", "5 entries in all"]
     )
     links = page.locator(".links a").evaluate_all("links => links.map(link => link.pathname)")
-    assert links[:4] == ["/fleet", "/review", "/review/candidates", "/project/shop"]
+    assert links[:3] == ["/fleet", "/review", "/review/candidates"]
+    assert sorted(links[3:]) == ["/project/billing", "/project/search", "/project/shop"]
 
 
 def test_failure_of_the_daily_job_is_no_warning_once_its_remedy_has_worked(laptop, visit, cron):

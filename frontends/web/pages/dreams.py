@@ -8,7 +8,16 @@ from typing import NamedTuple
 from starlette.responses import JSONResponse, Response
 
 from ....jobs.dream import dream
-from ....jobs.report import DREAMS, HEADINGS, Report, grouped_runs, stored_report, stored_runs, wording_after
+from ....jobs.report import (
+    DREAMS,
+    HEADINGS,
+    Report,
+    ReportLine,
+    grouped_runs,
+    stored_report,
+    stored_runs,
+    wording_after,
+)
 from ....jobs.sync import sync
 from ....jobs.undo import has_erased, undo_together
 from ....jobs.undo.decisions import decisions_in, undo_decision
@@ -25,7 +34,6 @@ from ..request import Handler, NotFoundError, PageRequest
 from ..site import Site, Snapshot
 
 _ENTRY_ID = re.compile(r"\b[a-z0-9]{8}\b")
-_MOST_NOTES = 25
 
 
 class Listed(NamedTuple):
@@ -42,21 +50,27 @@ class Listed(NamedTuple):
 
 
 def listed(snapshot: Snapshot, runs: list[Run]) -> Listed:
-    """Merge the runs' reports, sorted by heading. An entry that replaced another is not listed as new."""
+    """Merge the runs' reports into one."""
 
     def summarise() -> Listed:
         home, state = snapshot.change.home, snapshot.change.state
         reports = [stored_report(home, state, list(parts)) for _, parts in groupby(runs, lambda run: run.id)]
         report = reports[0]._replace(later=tuple(reports[1:])).whole()
-        places = {action: place for place, action in enumerate(HEADINGS)}
-        updates = {line.id for line in report.lines if line.action == "replaced"}
-        lines = (line for line in report.lines if line.action != "added" or line.id not in updates)
-        report = report._replace(lines=sorted(lines, key=lambda line: places[line.action]))
+        report = report._replace(lines=_net_changes(report.lines))
         rest = [one for one in reports if one.run not in snapshot.undone]
         is_undone = len(rest) < len(reports) and not any(one.can_be_undone for one in rest)
         return Listed(runs, report, wording.summary(report), is_undone)
 
     return snapshot.kept(("listed", runs[0].id, len(runs)), summarise)
+
+
+def _net_changes(lines: Sequence[ReportLine]) -> list[ReportLine]:
+    """Sort by heading. Do not list a replacement as new too, or an answered question as open."""
+    earlier_step = {"replaced": "added", "answered": "questions"}
+    omitted = {(earlier_step[line.action], line.id) for line in lines if line.action in earlier_step}
+    places = {action: place for place, action in enumerate(HEADINGS)}
+    kept = (line for line in lines if (line.action, line.id) not in omitted)
+    return sorted(kept, key=lambda line: places[line.action])
 
 
 def _groups(snapshot: Snapshot) -> dict[str, list[Run]]:
@@ -148,7 +162,7 @@ def _show_changes(request: PageRequest, shown: Listed, **values: object) -> Resp
         page=request.page(snapshot.kept(("changes", report.run, len(shown.runs)), changes)),
         state=state,
         wording_after=wording_after,
-        notes=advised("", "", _with_texts(snapshot, report.notes[:_MOST_NOTES])),
+        notes=advised("", "", _with_texts(snapshot, report.notes)),
         **values,
     )
 
@@ -224,7 +238,7 @@ def undo_one(request: PageRequest) -> Response:
     if undone.report.counts["questions"]:
         details.append("They may contradict each other, so the review asks you which is right.")
         buttons.append(REVIEW)
-    text = "Undone. The entries are separate again, and no dream or model will redo this."
+    text = "Undone. The entries are separate again, and later dreams will keep them so."
     return request.redirect(back, advised(text, "good", details, buttons))
 
 

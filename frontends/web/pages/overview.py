@@ -2,6 +2,7 @@
 
 import itertools
 from bisect import bisect_right
+from collections import Counter
 from collections.abc import Sequence
 from datetime import date, timedelta
 from functools import partial
@@ -16,6 +17,7 @@ from ....memory import clock
 from ....memory.errors import DreamfoldError
 from ....memory.events.event import TRANSCRIPT
 from ....memory.home import Home, health
+from ....memory.layout import Layer
 from ....memory.wording import count
 from ...checkup import all_findings
 from ...setup.checks import connections
@@ -41,14 +43,13 @@ def show(request: PageRequest) -> Response:
     daily = schedule.status(home)
     state, recent = _status(snapshot, daily), dreams.recent_dreams(snapshot)
     others = snapshot.kept("machines", lambda: last_runs(change))
-    projects = sorted(snapshot.sizes.items(), key=lambda one: -one[1])
     return request.show(
         "overview.html",
         status=state,
         troubles=[about(trouble) for trouble in state.trouble],
         daily=daily_job_state(daily),
         for_you=_waiting_for_person(snapshot),
-        projects=[(layer, size) for layer, size in projects if size],
+        projects=snapshot.kept("largest projects", lambda: _largest_projects(snapshot)),
         deleted=[view for one in state.deleted[:5] if (view := snapshot.find(one.target))],
         recent=recent,
         dream=recent and dreams.summed_up(snapshot, recent),
@@ -67,6 +68,12 @@ def _status(snapshot: Snapshot, daily: schedule.ScheduleStatus) -> Status:
     cached = snapshot.kept(key, read, seconds=60)
     # Check a warning again on every visit: its remedy can change files that the snapshot does not watch.
     return snapshot.kept(key, read, seconds=0) if cached.trouble else cached
+
+
+def _largest_projects(snapshot: Snapshot) -> list[tuple[Layer, int]]:
+    """Each layer with the number of entries in its document, the largest first."""
+    in_use = (view for view in snapshot.views() if view.status in ("active", "pending"))
+    return Counter(view.project for view in in_use).most_common()
 
 
 class Waiting(NamedTuple):
