@@ -13,7 +13,7 @@ from dreamfold.jobs.dream import dream
 from dreamfold.jobs.project import rename
 from dreamfold.jobs.review import review
 from dreamfold.jobs.undo import bring_back, undo
-from dreamfold.memory import layout
+from dreamfold.memory import ids, layout
 from dreamfold.memory.attributes import EDITABLE_KEYS, GUARD_KEYS, NAME_OF_KEY
 from dreamfold.memory.curated.generated_blocks import has_block
 from dreamfold.memory.errors import InputError
@@ -140,7 +140,9 @@ def erase(world: World) -> None:
     for home in repeating if world.account.private.isdisjoint(WORD.findall(entry.text)) else ():
         world.home = home
         world.account.repeated.add(entry.text)
-        world.account.events.remove(say(world, entry.text, entry.project, kind=entry.kind))
+        repeat = say(world, entry.text, entry.project, kind=entry.kind)
+        world.account.events.remove(repeat)
+        world.account.early_repeats[repeat[: ids.ENTRY_LENGTH]] = entry.text
     world.home = here
     with world.deliberately(here):
         purged = purge(here, entry.id)

@@ -3,6 +3,7 @@
 from contextlib import suppress
 from typing import Any
 
+from dreamfold.jobs.change import looking
 from dreamfold.jobs.worksheet.answer import Answer
 from dreamfold.jobs.worksheet.applying import apply_answer
 from dreamfold.jobs.worksheet.sheet import Worksheet, next_worksheet
@@ -28,14 +29,14 @@ def answer_a_worksheet(world: World) -> None:
     parts = _good_parts(world, sheet) | _bad_parts(world, sheet)
     answer = {name: part for name, part in parts.items() if world.random.random() < 0.6}
     world.note(answer)
-    shown = words_in(world.home)
+    shown, personal = words_in(world.home), _persons_words(world)
     with suppress(InputError):
         apply_answer(world.home, Answer(worksheet=sheet.id, **answer), caller=agent(world))
     # No check can tell a wrong replacement of an agent's statement from a right one.
     texts = {row["id"]: row["text"] for row in sheet.entries}
     outdated = set(WORD.findall(str([texts[pair["old"]] for pair in answer.get("outdated", ())])))
     gone = shown - words_in(world.home)
-    assert gone <= outdated - world.account.personal, f"a model's answer took {gone} out"
+    assert gone <= outdated - personal, f"a model's answer took {gone} out"
     world.account.outdated += [(texts[one["old"]], texts[one["new"]]) for one in answer.get("outdated", ())]
     world.account.removed |= gone
     world.account.disputed |= gone
@@ -43,6 +44,14 @@ def answer_a_worksheet(world: World) -> None:
         # Retiring or changing a combination on one home can restore its sources on another.
         world.account.disputed.update(WORD.findall(part["text"]))
         world.account.combined.append(set(WORD.findall(part["text"])))
+
+
+def _persons_words(world: World) -> set[str]:
+    """A person's words, except those that this home knows only from an agent's repeat."""
+    entries, repeats = looking(world.home).state.entries.values(), world.account.early_repeats
+    others = [one.text for one in entries if repeats.get(one.id) != one.text]
+    only_repeated = set(WORD.findall(str(list(repeats.values())))) - set(WORD.findall(str(others)))
+    return world.account.personal - only_repeated
 
 
 def _good_parts(world: World, sheet: Worksheet) -> dict[str, Any]:

@@ -89,6 +89,8 @@ class Account:
     """The old and the new text of each replacement that a model proposed."""
     repeated: set[str] = field(default_factory=set)
     """The texts of entries that an agent recorded again."""
+    early_repeats: dict[str, str] = field(default_factory=dict)
+    """The text of each repeat, by entry id, recorded on a home that may not have the original yet."""
     marks: dict[str, Mark] = field(default_factory=dict)
     cleared: set[str] = field(default_factory=set)
     """The marks that a person took out."""
