@@ -4,6 +4,7 @@ import os
 import re
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
+from urllib.parse import quote
 
 from ...memory.errors import DreamfoldError, as_failure, details, split_details
 from ...memory.home.health import Finding, Trouble
@@ -49,7 +50,7 @@ RESTART_HISTORY = Button(
     confirm="Replace the sync location's history with the memory as it is now? That cannot be undone.",
 )
 
-# Maps the `action` of a remedy or a finding to its button. `{}` stands for an entry's id.
+# Maps the `action` of a remedy or a finding to its button. `{}` stands for an entry's id or a project.
 _BUTTONS = {
     "dream": DREAM,
     "sync": SYNC,
@@ -67,6 +68,7 @@ _BUTTONS = {
     "runs": Button("Every change", "/dreams?all=on"),
     "why": Button("See the entry", "/entry/{}"),
     "bring-back": Button("See the entry", "/entry/{}"),
+    "publish": Button("See what to publish", "/project/{}/publish"),
     "purge": Button("Erase that too", "/entry/{}/erase"),
 }
 
@@ -76,7 +78,7 @@ _FOR_A_TERMINAL = re.compile(r"\bdreamfold [a-z.]|(?<![\w-])--[a-z]")
 
 
 def _button(action: str, target: str) -> Button:
-    return _BUTTONS[action]._replace(address=_BUTTONS[action].address.format(target))
+    return _BUTTONS[action]._replace(address=_BUTTONS[action].address.format(quote(target)))
 
 
 def advised(text: str, tone: str, advice: Iterable[str] = (), buttons: Sequence[Button] = ()) -> Notice:

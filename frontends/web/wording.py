@@ -126,6 +126,8 @@ _REASONS = {
     r"^then merged into \w+": "then merged into another entry",
     r"^\w{8} was undone$": "what replaced it was undone",
     r"^this was first asked about \w+": "this was first asked about an entry that was merged into it",
+    r"^first outdated by \w+": "first outdated by an earlier entry",
+    r"\bcommit \w{7} \((\S+)\)": r"a change on \1",
     r"^as candidate": "only proposed so far",
     r"^as closed": "already finished",
     r"^(?:edited|forgotten by hand|promoted by hand)$": "",

@@ -1,7 +1,9 @@
 """The real server on a free loopback port, and a real Chromium."""
 
 import os
+import sys
 import threading
+from pathlib import Path
 from urllib.parse import urljoin
 
 import pytest
@@ -145,3 +147,11 @@ def put_to_work():
             machine.json("fleet", *line, "--project", "shop")
 
     return fill
+
+
+@pytest.fixture
+def axe():
+    script = Path(sys.prefix) / "axe/node_modules/axe-core/axe.min.js"
+    if not script.exists():
+        (pytest.fail if os.environ.get("CI") else pytest.skip)("needs axe-core; .ci/run installs it")
+    return script.read_text()

@@ -1,19 +1,9 @@
 """Everyone can use every page: by keyboard, with a screen reader, on a phone, in the dark."""
 
-import os
-import sys
 from pathlib import Path
 
 import pytest
 from playwright.sync_api import expect
-
-
-@pytest.fixture
-def axe():
-    script = Path(sys.prefix) / "axe/node_modules/axe-core/axe.min.js"
-    if not script.exists():
-        (pytest.fail if os.environ.get("CI") else pytest.skip)("needs axe-core; .ci/run installs it")
-    return script.read_text()
 
 
 def tab_to(page, name):
@@ -35,6 +25,8 @@ def test_entry_is_found_corrected_and_forgotten_by_keyboard_alone(shop, visit):
 
     follow("Memory")
     page.keyboard.type("/invoices")
+    with page.expect_navigation():
+        page.keyboard.press("Enter")
     expect(page.locator("#tally")).to_have_text("1 match")
     follow("Invoices are numbered")
     follow("Edit")

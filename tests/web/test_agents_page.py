@@ -6,7 +6,6 @@ import pytest
 from dreamfold.memory import clock
 from playwright.sync_api import expect
 from web.browsing import click, notices
-from web.test_access import axe  # noqa: F401 (a fixture)
 
 QUESTION = "May I drop the orders table?"
 
@@ -153,7 +152,7 @@ def test_messages_show_no_yaml_and_no_raw_time(machine, visit, do, disputed):
 
 
 @pytest.mark.parametrize(("scheme", "width"), [("light", 1280), ("dark", 360)])
-def test_pages_have_no_axe_finding(machine, visit, axe, asked, disputed, planned, scheme, width):  # noqa: F811
+def test_pages_have_no_axe_finding(machine, visit, axe, asked, disputed, planned, scheme, width):
     machine.remember("Never bump versions by hand.", kind="rule", cue="put out a release")
     machine.remember("Round taxes half to even.", kind="rule", path="billing/**")
     page = visit(machine, color_scheme=scheme, viewport={"width": width, "height": 800})

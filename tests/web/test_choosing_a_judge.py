@@ -9,7 +9,6 @@ import pytest
 from matching import endpoint
 from playwright.sync_api import expect
 from web.browsing import PORT, click, notices, second_tab
-from web.test_access import axe  # noqa: F401
 from worksheet.scripted import sensible, sheet_in
 
 
@@ -116,7 +115,7 @@ def test_old_tab_does_not_turn_the_judge_back_on(machine, visit, server):
     assert machine.home.settings.judge == ""
 
 
-def test_wrong_address_or_model_is_refused_and_stays_in_the_form(machine, visit, server, axe):  # noqa: F811
+def test_wrong_address_or_model_is_refused_and_stays_in_the_form(machine, visit, server, axe):
     page = visit(machine, "/setup/judge", viewport={"width": 360, "height": 800}, color_scheme="dark")
     for address, model, said in (
         ("ollama", "", "not a server’s address"),

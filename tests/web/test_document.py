@@ -5,7 +5,6 @@ from dreamfold.jobs.project import pin
 from playwright.sync_api import expect
 from support import git
 from web.browsing import click, notices, second_tab
-from web.test_access import axe  # noqa: F401
 from worksheet.reader import CACHE, FACTS, OTHERS, RULES, WARM, answer, entry, learn, sections, topics
 
 BACKUPS, INVOICES, MAIL = OTHERS
@@ -203,7 +202,7 @@ def test_events_and_new_notes_say_why_they_cannot_be_moved(machine, keys, visit)
 
 
 @pytest.mark.parametrize(("scheme", "width"), [("light", 1280), ("dark", 360)])
-def test_documents_have_no_axe_finding(machine, keys, visit, axe, tmp_path, scheme, width):  # noqa: F811
+def test_documents_have_no_axe_finding(machine, keys, visit, axe, tmp_path, scheme, width):
     learn(machine, {"text": f"See https://example.com/{'long' * 40}.", "kind": "thread"}, project="billing")
     learn(machine, {"text": "Store every timestamp in UTC.", "kind": "rule"}, day=2)
     git(tmp_path, "init", "--quiet", "till")

@@ -8,7 +8,6 @@ from dreamfold.memory.errors import details
 from matching import endpoint
 from playwright.sync_api import expect
 from web.browsing import PORT, click, id_of, notices, second_tab
-from web.test_access import axe  # noqa: F401
 from worksheet.reader import (
     CACHE,
     CACHE_AND_WARM,
@@ -264,7 +263,7 @@ def test_technical_details_of_a_dreams_note_are_folded(shop, visit):
 
 
 @pytest.mark.parametrize(("scheme", "width"), [("light", 1280), ("dark", 360)])
-def test_decisions_have_no_axe_finding_and_do_not_scroll_sideways(machine, tidied, visit, axe, scheme, width):  # noqa: F811
+def test_decisions_have_no_axe_finding_and_do_not_scroll_sideways(machine, tidied, visit, axe, scheme, width):
     machine.json("undo", machine.keys[CACHE])
     learn(machine, "Done.", PORT, day=2)
     page = visit(machine, color_scheme=scheme, viewport={"width": width, "height": 800})

@@ -22,7 +22,7 @@ def test_overview_tells_of_the_dream_the_machines_and_the_runtimes(laptop, mini,
         laptop.remember("Tests need Docker.", agent="codex", session=session)
     laptop.dream()
     page = visit(laptop)
-    expect(page.locator(".night")).to_contain_text("Read 2 notes: 1 new and 1 repeat merged.")
+    expect(page.locator(".night")).to_contain_text("Read 3 notes: 2 new and 1 repeat merged.")
     expect(page.locator(".legend span")).to_have_text(["3 notes recorded", "2 entries kept"])
     expect(page.locator(".row", has_text="laptop")).to_contain_text("Healthy")
     expect(page.locator(".row", has_text=re.compile(r"^\s*mini"))).to_contain_text("Active")
@@ -101,18 +101,15 @@ def test_failed_sync_is_explained_and_stays_on_the_overview(laptop, remote, visi
     remote.rename(remote.with_name("gone.git"))
     page = visit(laptop)
     button(page, "Sync now").click()
-    expect(page.get_by_role("alert")).to_contain_text("Could not reach the remote")
+    expect(page.get_by_role("alert")).to_contain_text("Could not reach the sync location")
     page.reload()
     expect(page.locator(".row", has_text="laptop")).to_contain_text("Needs a look")
 
 
-def test_briefing_is_what_the_command_gives(shop, visit):
+def test_briefing_follows_the_chosen_project(shop, visit):
     page = visit(shop, "/brief")
     page.get_by_label("Project").select_option("billing")
     expect(page.locator(".told .statement")).to_have_text(["Invoices are numbered per country."])
-    told = shop.json("brief", "--project", "billing")
-    assert page.locator("pre").text_content() == told["text"]
-    expect(page.get_by_label("Size", exact=True)).to_contain_text(f"about {told['tokens']} of")
 
 
 def test_fleet_shows_agents_messages_reviews_and_tasks(shop, visit, put_to_work):

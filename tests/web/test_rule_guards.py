@@ -6,7 +6,6 @@ from guards.caller import PUSH, RULE, Caller
 from playwright.sync_api import expect
 from support import in_person
 from web.browsing import click, notices
-from web.test_access import axe  # noqa: F401
 
 
 @pytest.fixture
@@ -131,7 +130,7 @@ def test_unusable_guard_is_refused_and_stays_in_the_form(machine, visit, target)
 
 
 @pytest.mark.parametrize(("scheme", "width"), [("light", 1280), ("dark", 360)])
-def test_guard_pages_have_no_axe_finding(machine, visit, axe, scheme, width):  # noqa: F811
+def test_guard_pages_have_no_axe_finding(machine, visit, axe, scheme, width):
     note = machine.remember(RULE, kind="rule", guard=f"{PUSH} <b>{'long' * 30}")
     page = visit(machine, color_scheme=scheme, viewport={"width": width, "height": 800})
     page.add_init_script(axe)

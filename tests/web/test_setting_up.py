@@ -15,7 +15,6 @@ from dreamfold.memory.runtimes import CLAUDE_DESKTOP, COPILOT
 from playwright.sync_api import expect
 from support import Machine, git
 from web.browsing import PORT, click, notices
-from web.test_access import axe  # noqa: F401
 
 
 def repository(name, rule):
@@ -348,7 +347,7 @@ def test_mac_app_starts_the_page_once_with_a_terminals_variables(machine, tmp_pa
     assert (tmp_path / "started").read_text() == f"{found}\n"
 
 
-def test_passages_that_an_import_left_out_can_be_read(machine, visit, axe):  # noqa: F811
+def test_passages_that_an_import_left_out_can_be_read(machine, visit, axe):
     key = "ghp_" + "aB3dE6gH9jK2mN5pQ8sT1vW4yZ7cF0iL3oR6"
     text = f"---\ntoken: {key}\n---\n- {PORT}\n\n## Deploying <b>soon</b>\n"
     (Path.home() / "notes.md").write_text(text)

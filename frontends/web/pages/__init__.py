@@ -26,6 +26,7 @@ from . import (
     memory,
     overview,
     projects,
+    publish,
     review,
     setup,
 )
@@ -51,6 +52,7 @@ _PAGES = (
     memory,
     overview,
     projects,
+    publish,
     review,
     setup,
 )

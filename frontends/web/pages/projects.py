@@ -13,7 +13,6 @@ from ...setup.catalog import short_path
 from ..export import export
 from ..notices import DREAM, Button, Notice, advised, failure
 from ..request import Handler, PageRequest
-from . import publish
 
 _USUAL_EXPORT = "~/dreamfold-export"
 
@@ -117,5 +116,4 @@ ROUTES: dict[str, Handler] = {
     "POST /projects/rename": rename,
     "POST /projects/pin": pin,
     "POST /export": write_export,
-    **publish.ROUTES,
 }
