@@ -179,7 +179,7 @@ def test_each_button_of_an_entry_has_an_undo(machine, visit, button, is_filed):
     assert [(entry["text"], entry["project"]) for entry in machine.entries()] == before
 
 
-def test_history_words_dates_guards_and_exceptions(machine, visit):
+def test_history_words_dates_guards_steps_and_exceptions(machine, visit):
     machine.write("org-memory/rules.md", "- Deploy on Mondays.\n")
     machine.dream()
     shared = id_of(machine, "Deploy on Mondays")
@@ -187,8 +187,11 @@ def test_history_words_dates_guards_and_exceptions(machine, visit):
     machine.dream()
     in_person(machine, "edit", note, "--until", "2099-01-31", "--guard-edit", "ops/**", "--block")
     in_person(machine, "edit", note, "--until", "", "--guard-edit", "", "--no-block")
-    history = visit(machine, f"/entry/{note}").locator(".timeline").last
-    for shown in ("31 Jan 2099", "Editing ops/** Always stopped", "Guards: removed", "all projects share"):
+    in_person(machine, "edit", note, "--steps", "1. Deploy:\n```sh\nmake deploy\n```")
+    page = visit(machine, f"/entry/{note}")
+    expect(page.locator(".procedure pre")).to_have_text(["make deploy"] * 2)
+    history = page.locator(".timeline").last
+    for shown in ("31 Jan 2099", "Editing ops/** Every time", "Guards: removed", "all projects share"):
         expect(history).to_contain_text(shown)
-    for raw in ("2099-01", "block:", shared):
+    for raw in ("2099-01", "block:", "```", shared):
         expect(history).not_to_contain_text(raw)

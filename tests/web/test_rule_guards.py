@@ -5,7 +5,7 @@ from dreamfold.memory import local_layout
 from guards.caller import PUSH, RULE, Caller
 from playwright.sync_api import expect
 from support import in_person
-from web.browsing import click, notices
+from web.browsing import click, id_of, notices
 
 
 @pytest.fixture
@@ -13,7 +13,7 @@ def agent(machine, tmp_path):
     return Caller(machine, tmp_path)
 
 
-def type_guard(page, target, *, on="Running a command", stop="Once in each session"):
+def type_guard(page, target, *, on="Running a command", stop="Once per session"):
     page.get_by_label(on).check()
     page.get_by_label("The command or the files").fill(target)
     page.get_by_label(stop).check()
@@ -94,6 +94,7 @@ def test_list_says_when_each_guard_last_stopped_an_agent_and_tries_them_all(mach
     machine.remember("Use pnpm.", kind="rule", project="billing", guard="npm install")
     agent.runs(PUSH)
     machine.dream()
+    in_person(machine, "edit", id_of(machine, RULE), "--block")
     told = agent.runs(PUSH)
     page = visit(machine, "/guards?project=shop")
     expect(page.locator(".uses li", has_text=PUSH)).to_contain_text("Stopped an agent 2 times, last just now")
