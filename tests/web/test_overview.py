@@ -42,6 +42,8 @@ def test_everything_that_waits_for_the_person_is_listed(shop, visit, ask, overhe
     links = page.locator(".links a").evaluate_all("links => links.map(link => link.pathname)")
     assert links[:3] == ["/fleet", "/review", "/review/candidates"]
     assert sorted(links[3:]) == ["/project/billing", "/project/search", "/project/shop"]
+    documents.get_by_role("link", name="billing").click()
+    expect(page.locator("main")).to_contain_text("Invoices are numbered per country")
 
 
 def test_failure_of_the_daily_job_is_no_warning_once_its_remedy_has_worked(laptop, visit, cron):
@@ -55,7 +57,7 @@ def test_failure_of_the_daily_job_is_no_warning_once_its_remedy_has_worked(lapto
     expect(page.locator(".row", has_text="Daily dream").locator(".state")).to_have_text("Failed")
 
 
-def test_warning_goes_as_soon_as_a_file_outside_the_memory_is_mended(shop, visit, tmp_path):
+def test_warning_goes_as_soon_as_a_file_outside_the_memory_is_corrected(shop, visit, tmp_path):
     file = tmp_path / "AGENTS.md"
     shop.json("publish", file, "--project", "shop")
     shop.remember("Never deploy on Fridays.", kind="rule")

@@ -25,7 +25,7 @@ from ..notices import Notice, about
 from ..request import Handler, PageRequest
 from ..site import Snapshot
 from . import dreams, setup
-from .setup import daily_job_state
+from .daily_job import daily_job_state
 
 _QUIET_DAYS = 7
 
