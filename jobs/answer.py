@@ -2,13 +2,16 @@
 
 from collections.abc import Iterable, Mapping
 from contextlib import closing
+from typing import NamedTuple
 
 from ..memory import ids
 from ..memory.errors import ConflictError, InputError
-from ..memory.events.caller import Caller, in_person
-from ..memory.events.event import TRANSCRIPT
+from ..memory.events.caller import Caller
+from ..memory.events.event import TRANSCRIPT, Event, check_kind
+from ..memory.events.waiting import latest_relations, read_relations
 from ..memory.home import Home
-from ..memory.layout import archive_file
+from ..memory.index.forecast_builder import WordTier
+from ..memory.layout import Layer, archive_file
 from ..memory.ledger.draft import Draft
 from ..memory.ledger.entries import (
     BRANCH,
@@ -22,6 +25,7 @@ from ..memory.ledger.entries import (
     LAPSED,
     LIVE,
     LOSS,
+    PAIR,
     PROMOTION,
     RETIRE,
     REVIVE,
@@ -29,27 +33,51 @@ from ..memory.ledger.entries import (
     Question,
 )
 from ..memory.ledger.fold import State
-from ..memory.ledger.records import Answer, Forget, Move, Skip
+from ..memory.ledger.records import Answer, Ask, Forget, Move, Skip
 from ..memory.matching.tiers import Tiers
 from ..memory.policy import verdicts
 from ..memory.policy.batch import Batch
+from ..memory.policy.match import Matcher
+from ..memory.policy.settle import file_batch
 from ..memory.ranks import PERSON
-from ..memory.remedies import REVIEW, Hint
+from ..memory.remedies import DREAM, REVIEW, Hint
+from ..memory.secrets import mask
+from ..memory.statement import one_line, require_own_words, require_statement, within_limit
 from ..memory.wording import shorten
 from .change import Change, changing
 from .correct import raise_to_org, reword, take_back
 from .correct.outcome import Corrected, begin, conclude
 from .dream.questions import offer_guards
 from .dream.steps import settle
+from .plan.neighbours import Neighbours
 from .plan.promote import Promoter, touched_by
-from .record import answer_before_dream
-from .review import Asked, as_asked, candidates, proposed_guard, recorded_questions
+from .plan.topics import assign_topics
+from .review import (
+    Asked,
+    as_asked,
+    candidates,
+    early_questions,
+    places_for,
+    proposed_guard,
+    recorded_questions,
+)
 from .undo.inverse import redo_acceptance, redo_answer
 
 ALL = "all"
 """In place of ids, every candidate that came from a prompt."""
+FILING = "filing"
+"""The command of the run that files pending events, so that a question about them can be answered."""
+_HAS_CHANGED = "an entry of this question has changed since it was shown, so nothing was changed"
 _REASON = "answered in the review"
 _SEE_THE_REVIEW = Hint(REVIEW, " lists the open ones")
+
+
+class Correction(NamedTuple):
+    """What a person changed a candidate to before accepting it."""
+
+    text: str
+    kind: str
+    project: Layer
 
 
 def answer(
@@ -70,27 +98,42 @@ def decide(
     return _settle(home, question_ids.split(), choice, caller, PERSON, expected)
 
 
+def accept_corrected(home: Home, candidate: str, correction: Correction, *, expected: str = "") -> Corrected:
+    """Accept a candidate as a person has corrected it, as one run. Its first wording is never synced."""
+    text = require_statement(one_line(mask(require_own_words(within_limit(correction.text)))))
+    correction = correction._replace(text=text, kind=check_kind(correction.kind))
+    return _settle(home, [candidate], "accept", None, PERSON, expected, correction)
+
+
 def _settle(
-    home: Home, keys: list[str], choice: str, caller: Caller | None, by: str, expected: str
+    home: Home,
+    keys: list[str],
+    choice: str,
+    caller: Caller | None,
+    by: str,
+    expected: str,
+    correction: Correction | None = None,
 ) -> Corrected:
     with changing(home) as change, closing(Tiers(home, download=False)) as tiers:
-        waiting = {asked.id: asked for asked in recorded_questions(change)}
-        draft, state = begin(change, "answer", caller), change.state
+        waiting, state = {asked.id: asked for asked in recorded_questions(change)}, change.state
         if keys == [ALL]:
             chosen = _all_candidates(waiting.values(), caller)
-        elif len(keys) == 1 and not (keys[0] in waiting or _lapsed(state, keys[0])):
-            # Readers see a forecast's doubts before any dream records them, so try the id as one of those.
-            if not answer_before_dream(home, (caller or in_person(home))._replace(rank=by), keys[0], choice):
-                raise _no_question(keys[0])
-            return conclude(change, draft, message=f"Noted: {choice}. The next dream applies it.")
         else:
-            chosen = [_find(state, waiting, key) for key in dict.fromkeys(keys or [""])]
+            early = [] if waiting.keys() >= set(keys) else early_questions(change)
+            known = {asked.id: asked for asked in early} | waiting
+            chosen = [_find(state, known, key) for key in dict.fromkeys(keys or [""])]
         for asked in chosen:
             _check(asked, choice, by, expected)
+            if correction and not (asked.is_editable and correction.project in places_for(change, asked)):
+                raise InputError("this cannot be kept in that way, so nothing was changed")
             # Answering it again after an undo repeats the whole run, which must then have no other answer.
             if asked.type == PROMOTION and len(chosen) > 1:
                 raise InputError(f"question {asked.id} must be answered alone, so nothing was changed")
-        _settle_candidates(change, draft, tiers, {asked.id for asked in chosen}, choice)
+        if early := [one for one in chosen if one.type == PAIR and one.id not in state.questions]:
+            _record_early(change, tiers, early, caller)
+            chosen = [as_asked(state, state.questions[one.id]) if one in early else one for one in chosen]
+        draft = begin(change, "answer", caller)
+        _settle_candidates(change, draft, tiers, {asked.id for asked in chosen}, choice, correction)
         for asked in chosen:
             given = state.answers.get(asked.id)
             if asked.type == PROMOTION and by == PERSON:
@@ -108,14 +151,47 @@ def _settle(
         return conclude(change, draft)
 
 
+def _record_early(change: Change, tiers: Tiers, early: list[Asked], caller: Caller | None) -> None:
+    """File the pending events that these questions are about, and ask the questions.
+
+    This is a run of its own, so that undoing the answer reopens the question and keeps what was recorded.
+    """
+    home, state, draft = change.home, change.state, begin(change, FILING, caller)
+    relations = latest_relations(read_relations(home))
+    pending = Batch(
+        home, state, [one for one in change.scan().events if not one.is_from_transcript], relations
+    )
+    batch = Batch(
+        home, state, pending.needed_for(view.id for one in early for view in one.entries), relations
+    )
+    # Judge as the forecast did, or a local model could settle the pair before the answer does.
+    file_batch(draft, batch, Matcher(state, WordTier(), state.entries.values()), change.private)
+    assign_topics(change, draft, Neighbours(state, tiers), batch.events)
+    for asked in early:
+        pair = tuple(entry.id for view in asked.entries if (entry := state.find(view.id)))
+        if len(set(pair)) < len(asked.entries):
+            raise ConflictError(_HAS_CHANGED, Hint("run ", DREAM, " first"))
+        draft.add(Ask(asked.id, PAIR, pair))
+    conclude(change, draft)
+    change.rescan()
+
+
 def _all_candidates(waiting: Iterable[Asked], caller: Caller | None) -> list[Asked]:
     """The candidates from prompts: those of the project that the caller names, or else of every project."""
     project = caller.project if caller and caller.names_project else None
     return [one for one in waiting if one.quote and (project is None or one.entries[0].project == project)]
 
 
-def _settle_candidates(change: Change, draft: Draft, tiers: Tiers, keys: set[str], choice: str) -> None:
+def _corrected(event: Event, correction: Correction) -> Event:
+    by_model = event.attributes.by_model and correction.text == event.text
+    return event._replace(**correction._asdict(), attributes=event.attributes._replace(by_model=by_model))
+
+
+def _settle_candidates(
+    change: Change, draft: Draft, tiers: Tiers, keys: set[str], choice: str, correction: Correction | None
+) -> None:
     events = [event for key, (event, _) in candidates(change).items() if key in keys]
+    events = [_corrected(event, correction) for event in events] if correction else events
     if choice == "reject":
         for event in events:
             draft.add(Skip(event.id, "rejected in the review"))
@@ -158,10 +234,7 @@ def _check(asked: Asked, choice: str, by: str, expected: str) -> None:
             f"ask your user, then run `dreamfold decide {asked.id} {'|'.join(asked.answers)}`",
         )
     if expected and expected != asked.version:
-        raise ConflictError(
-            "an entry of this question has changed since it was shown, so nothing was changed",
-            "read the question again",
-        )
+        raise ConflictError(_HAS_CHANGED, "read the question again")
 
 
 def _apply(draft: Draft, question: Question, choice: str, by: str) -> None:

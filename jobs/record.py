@@ -125,20 +125,6 @@ def relate(home: Home, caller: Caller, event_id: str, verdict: str, target: str)
     return relation
 
 
-def answer_before_dream(home: Home, caller: Caller, question: str, verdict: str) -> Relation | None:
-    """Answer a forecast doubt that no dream has asked yet. Returns None if there is no such doubt."""
-    for view in forecast(home, Index.open(home)).views:
-        for doubt in view.doubts:
-            if doubt.question == question and verdict in VERDICTS:
-                if doubt.needs_a_person and caller.rank != PERSON:
-                    hint = f"ask your user, then run `dreamfold decide {question} {verdict}`"
-                    raise InputError("only a person can answer this question", hint)
-                earlier, later = (view.id, doubt.id) if doubt.is_later else (doubt.id, view.id)
-                write_relation(home, relation := Relation(later, verdict, earlier, caller.rank))
-                return relation
-    return None
-
-
 def _with_working_tree(home: Home, events: list[Event], caller: Caller) -> list[Event]:
     """Note how the caller's working tree differs from its commit, in each event learned at that commit."""
     from ..memory.anchors.names import words_to_check

@@ -13,6 +13,7 @@ from ..memory.index.current import forecast
 from ..memory.index.questions import early_doubts, needs_a_person
 from ..memory.index.store import Index
 from ..memory.index.view import View, view_of, view_of_event
+from ..memory.layout import Layer
 from ..memory.ledger.entries import (
     BRANCH,
     CLOSE,
@@ -74,6 +75,11 @@ class Asked(NamedTuple):
     support: Support = _SAID_ONCE
 
     @property
+    def is_editable(self) -> bool:
+        """Whether it is a candidate that can be reworded. A held import is filed as it was imported."""
+        return self.type == TRANSCRIPT and bool(self.quote or self.reason)
+
+    @property
     def version(self) -> str:
         """A digest of the entries as shown, to detect a change before an answer is applied."""
         place = [self.entries[0].project] if self.quote else []
@@ -94,11 +100,15 @@ def review(home: Home) -> list[Asked]:
 def open_questions(change: Change) -> list[Asked]:
     """What the review lists, and what `status` and the page count."""
     asked = recorded_questions(change)
-    if all(event.is_from_transcript for event in change.scan().events):
-        return asked
+    has_pending = not all(event.is_from_transcript for event in change.scan().events)
+    return asked + early_questions(change) if has_pending else asked
+
+
+def early_questions(change: Change) -> list[Asked]:
+    """The doubts that readers see in the forecast, and that no dream has recorded yet."""
     pending = forecast(change.home, Index.open(change.home)).views
-    early = early_doubts(pending, {question.id for question in asked})
-    return asked + [
+    early = early_doubts(pending, change.state.questions)
+    return [
         Asked(key, PAIR, *_TYPES[PAIR], views, needs_a_person=needs_a_person(key, views[0]))
         for key, views in early.items()
     ]
@@ -121,6 +131,13 @@ def candidates(change: Change) -> dict[str, tuple[Event, Support]]:
         project = None if is_shared else event.project
         found[key] = (event._replace(project=project, at=max(event.at, support.latest)), support)
     return found
+
+
+def places_for(change: Change, candidate: Asked) -> list[Layer]:
+    """The layers in which a person may keep a candidate, the proposed one first."""
+    said_in = candidate.support.projects
+    org = [None] if change.private.isdisjoint(said_in) else []
+    return list(dict.fromkeys([candidate.entries[0].project, *said_in, *org]))
 
 
 def by_usefulness(questions: Iterable[Question]) -> list[Question]:
@@ -159,12 +176,15 @@ def proposed_guard(rule: str) -> str:
     return guard if target == target_of(guard) and len(guard) <= LABEL_CHARACTERS else ""
 
 
+def guarded_by(guard: str) -> str:
+    return f"{'edits of' if is_on_edit(guard) else 'the command'} `{target_of(guard)}`"
+
+
 def _offer(opening: str, rule: Entry) -> tuple[str, tuple[str, ...]]:
     how = f"run `dreamfold edit {rule.id} --guard COMMAND` (or `--guard-edit GLOB`)"
     if not (guard := proposed_guard(rule.text)):
         return f"{opening} To set one, {how}. Reject to go without.", ("reject",)
-    what = f"{'edits of' if is_on_edit(guard) else 'the command'} `{target_of(guard)}`"
-    return f"{opening} Accept to guard {what}. To guard something else, {how}.", _CONSENT
+    return f"{opening} Accept to guard {guarded_by(guard)}. To guard something else, {how}.", _CONSENT
 
 
 def _candidate(event: Event, support: Support) -> Asked:

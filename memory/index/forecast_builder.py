@@ -201,7 +201,7 @@ class _Forecaster:
             if self._index and isinstance(state, all_entries.IndexedState):
                 matcher: Matcher = _IndexMatcher(state, self._index)
             else:
-                matcher = Matcher(state, _WordTier(), state.entries.values())
+                matcher = Matcher(state, WordTier(), state.entries.values())
             file_batch(draft, Batch(self._home, state, judged, relations), matcher, self._private)
         waiting = {event.id for event in fresh}
         for relation in relations:
@@ -247,7 +247,7 @@ class _Forecaster:
         ), plan
 
 
-class _WordTier:
+class WordTier:
     """A replacement for `Tiers` that uses no model."""
 
     def judge(self, pairs: Sequence[Pair]) -> list[Judgement]:
@@ -266,7 +266,7 @@ class _NoMatcher(Matcher):
     """Finds no similar entries, so every event becomes an entry of its own."""
 
     def __init__(self, state: State) -> None:
-        super().__init__(state, _WordTier(), ())
+        super().__init__(state, WordTier(), ())
 
     def add(self, entry: Entry) -> None:
         """Ignore the entry."""
@@ -278,7 +278,7 @@ class _IndexMatcher(Matcher):
     def __init__(self, state: State, index: Index) -> None:
         self._index = index
         self._added: set[tuple[str, str]] = set()
-        super().__init__(state, _WordTier(), list(state.entries.values()))
+        super().__init__(state, WordTier(), list(state.entries.values()))
 
     def add(self, entry: Entry) -> None:
         if (entry.id, entry.text) not in self._added:

@@ -93,6 +93,15 @@ class Batch:
                 else:
                     yield stack.pop()
 
+    def needed_for(self, event_ids: Iterable[str]) -> list[Event]:
+        """Those of these events that are in the batch, and all that they refer to, oldest first."""
+        needed: set[str] = set()
+        waiting = [self.events[key] for key in event_ids if key in self.events]
+        while waiting:
+            needed.add((event := waiting.pop()).id)
+            waiting += [other for other in self._referred_to(event) if other.id not in needed]
+        return [event for event in self.events.values() if event.id in needed]
+
     def _referred_to(self, event: Event) -> list[Event]:
         targets = (relation.target for relation in self.verdicts.get(event.id, ()))
         named = filter(None, map(self.linked, (*event.supersedes, *event.closes, *targets)))
