@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from ...jobs.review import Asked
+from ...jobs.review import Asked, guarded_by, proposed_guard
 from ...memory.events.event import TRANSCRIPT
 from ...memory.ledger.entries import (
     BRANCH,
@@ -19,6 +19,10 @@ from ...memory.ledger.entries import (
     REVIVE,
 )
 from ...memory.wording import count
+from .wording import agent
+
+KEEP_FIRST = "first"
+"""The button that keeps the first entry and forgets the second. It is not one of the question's answers."""
 
 
 class QuestionText(NamedTuple):
@@ -27,9 +31,11 @@ class QuestionText(NamedTuple):
     sides: tuple[str, ...]
     """The label of each entry in a row."""
     answers: dict[str, tuple[str, str]]
-    """For each answer, the label of its button and a description of its effect."""
-    keep_first: tuple[str, str] | None = None
-    """An extra button that keeps the first entry and forgets the second. It is not one of the answers."""
+    """For each button, its label and its effect. One that favours an entry is in that entry's column."""
+
+    @property
+    def keep_first(self) -> tuple[str, str] | None:
+        return self.answers.get(KEEP_FIRST)
 
 
 _QUESTIONS = {
@@ -38,11 +44,11 @@ _QUESTIONS = {
         "They may conflict. Until that is settled, agents are told both.",
         ("Older", "Newer"),
         {
-            "same": ("They say the same", "Merge them into one entry"),
+            KEEP_FIRST: ("The older is right", "The newer one is forgotten"),
             "update": ("The newer is right", "It replaces the older one"),
+            "same": ("They say the same", "Merge them into one entry"),
             "distinct": ("Both are true", "Keep them side by side"),
         },
-        ("The older is right", "The newer one is forgotten"),
     ),
     PROMOTION: QuestionText(
         "Are these the same rule?",
@@ -58,8 +64,8 @@ _QUESTIONS = {
         "It was forgotten, and an agent has now said it again.",
         ("Forgotten", "Said again"),
         {
-            "accept": ("Remember it again", "Agents will be told it"),
             "reject": ("Keep it forgotten", "You will not be asked again"),
+            "accept": ("Remember it again", "Agents will be told it"),
         },
     ),
     TRANSCRIPT: QuestionText(
@@ -127,7 +133,7 @@ _QUESTIONS = {
     ),
     GUARD: QuestionText(
         "Should this rule stop agents?",
-        "",
+        "You have had to repeat it. A guard would stop an agent before it breaks the rule.",
         ("Repeated",),
         {
             "accept": ("Guard it", "An agent is stopped once, and shown the rule"),
@@ -139,8 +145,8 @@ _QUESTIONS = {
         "One dream would have replaced a large part of the memory, so it waits for you.",
         ("Older", "Newer"),
         {
-            "accept": ("Replace them", "The newer ones take over"),
             "reject": ("Keep old and new", "Nothing is replaced"),
+            "accept": ("Replace them", "The newer ones take over"),
         },
     ),
 }
@@ -149,25 +155,27 @@ _QUESTIONS = {
 def question_text(asked: Asked) -> QuestionText:
     usual = _QUESTIONS[asked.type]
     if asked.type == TRANSCRIPT and asked.reason:
-        return usual._replace(help=f"{asked.reason}.", sides=("From a code review",))
+        reason = f"{agent(asked.entries[0].agents[0])} asked for this in a code review."
+        return usual._replace(help=reason, sides=("From a code review",))
     if asked.type == TRANSCRIPT and not asked.quote:
         reason = "It may be about a private project, and stays on this computer unless you keep it."
         return usual._replace(help=reason, sides=("Imported",))
     if asked.quote:
         times = count(asked.support.conversations, "conversation")
         return usual._replace(help=f"You typed in {times}: “{asked.quote}” {usual.help}")
+    if asked.type == GUARD and (guard := proposed_guard(asked.entries[0].text)):
+        return usual._replace(help=f"{usual.help} The proposed one is for {guarded_by(guard)}.")
     if asked.type == GUARD:
-        return usual._replace(help=asked.question, answers={one: usual.answers[one] for one in asked.answers})
-    if asked.type == BRANCH:
-        return usual._replace(help=f"{asked.reason}. {usual.help}")
+        return usual._replace(answers={"reject": usual.answers["reject"]})
     if asked.type == PAIR and asked.entries[0].project != asked.entries[-1].project:
         exception = ("The project is an exception", "Keep both, and note that it departs")
-        return usual._replace(answers=usual.answers | {"update": exception}, keep_first=None)
+        answers = {one: usual.answers[one] for one in asked.answers}
+        return usual._replace(answers=answers | {"update": exception})
     if asked.type == PAIR and asked.entries[0].last_seen > asked.entries[-1].last_seen:
         # `update` keeps the second entry, which here is the older one, so do not label it "newer".
-        return usual._replace(
-            sides=("First", "Second"),
-            answers=usual.answers | {"update": ("The second is right", "It replaces the first")},
-            keep_first=("The first is right", "The second is forgotten"),
-        )
+        by_position = {
+            KEEP_FIRST: ("The first is right", "The second is forgotten"),
+            "update": ("The second is right", "It replaces the first"),
+        }
+        return usual._replace(sides=("First", "Second"), answers=usual.answers | by_position)
     return usual

@@ -1,35 +1,64 @@
 """The review pages: one question at a time, and the list of stale entries."""
 
+from typing import NamedTuple
+
 from starlette.responses import Response
 
 from ....jobs.answer import answer
 from ....jobs.check import check_known
 from ....jobs.correct import forget, version_of
+from ....jobs.review import Asked
 from ....memory.anchors.anchor import HOLDS, STALE, UNKNOWN
 from ....memory.errors import ConflictError
+from ....memory.events.event import TRANSCRIPT
 from ....memory.home import Home
+from ....memory.index.view import View
 from ....memory.ledger.entries import LOSS, RETIRE
 from ....memory.shown import note_shown
 from ....memory.wording import count, shorten
-from .. import questions
 from ..notices import Button, Notice
+from ..questions import KEEP_FIRST, question_text
 from ..request import Handler, PageRequest
+from ..site import Snapshot
+
+
+class Waiting(NamedTuple):
+    """The review's three lists."""
+
+    questions: list[Asked]
+    candidates: list[Asked]
+    stale: list[View]
+
+
+def waiting_in(snapshot: Snapshot) -> Waiting:
+    def split() -> Waiting:
+        candidates = [one for one in snapshot.questions if one.type == TRANSCRIPT]
+        return Waiting(
+            [one for one in snapshot.questions if one.type != TRANSCRIPT], candidates, snapshot.stale
+        )
+
+    return snapshot.kept("review", split)
 
 
 def show(request: PageRequest) -> Response:
-    page, stale = request.page(request.snapshot.questions, size=1), request.snapshot.stale
+    """Show a question. Without a page number, open on the first list that is not empty."""
+    lists = waiting_in(request.snapshot)
+    if not (lists.questions or request["page"]) and (lists.candidates or lists.stale):
+        return request.redirect("/review/candidates" if lists.candidates else "/review/stale")
+    page = request.page(lists.questions, size=1)
     if not page.items:
-        return request.show("review.html", asked=None, page=page, stale=stale)
+        return request.show("review.html", asked=None, page=page, lists=lists)
     asked = page.items[0]
     note_shown(request.home.local, [asked.id])
-    width = len(questions.question_text(asked).sides)
+    width = len(question_text(asked).sides)
     rows = [asked.entries[start : start + width] for start in range(0, len(asked.entries), width)]
     is_bulk = asked.type in (LOSS, RETIRE)
-    return request.show("review.html", asked=asked, page=page, rows=rows, is_bulk=is_bulk, stale=stale)
+    return request.show("review.html", asked=asked, page=page, rows=rows, is_bulk=is_bulk, lists=lists)
 
 
 def show_stale(request: PageRequest) -> Response:
-    return request.show("stale.html", page=request.page(request.snapshot.stale))
+    lists = waiting_in(request.snapshot)
+    return request.show("stale.html", page=request.page(lists.stale), lists=lists)
 
 
 def settle(request: PageRequest) -> Response:
@@ -38,13 +67,13 @@ def settle(request: PageRequest) -> Response:
         return request.redirect(
             request.back("/review"), Notice("That question is already settled.", "warning")
         )
-    # `answer` checks the version only of questions in the ledger, so check here for the others.
+    # `answer` checks the version too, but the button that keeps the first entry does not call it.
     if asked and request["seen"] not in ("", asked.version):
         raise ConflictError(
             "an entry of this question has changed since it was shown, so nothing was changed",
             "read the question again",
         )
-    if asked and request["answer"] == "first" and questions.question_text(asked).keep_first:
+    if asked and request["answer"] == KEEP_FIRST and KEEP_FIRST in question_text(asked).answers:
         second = asked.entries[-1]
         forgotten = forget(request.home, second.id, expected=version_of(second), caller=request.caller)
         return request.redirect_after(
@@ -53,10 +82,6 @@ def settle(request: PageRequest) -> Response:
     corrected = answer(
         request.home, request["id"], request["answer"], caller=request.caller, expected=request["seen"]
     )
-    if corrected.message and not corrected.report.run:
-        return request.redirect(
-            request.back("/review"), Notice("Answered. The next dream files your answer.")
-        )
     return request.redirect_after("Answered.", corrected, request.back("/review"))
 
 
