@@ -28,7 +28,12 @@ def import_past_prompts(home: Home, project: str | None = None, since: str = "",
     # With `disable=None`, the bar is drawn only on a terminal.
     with tqdm(desc="Reading", total=size, unit="B", unit_scale=True, leave=False, disable=None) as bar:
         imported = import_history(
-            home, files, project=project, since=start, dry_run=dry_run, advance=bar.update
+            home,
+            files,
+            projects=[project] if project else [],
+            since=start,
+            dry_run=dry_run,
+            advance=bar.update,
         )
     candidates = 0 if dry_run else len(propose_from_history(home))
     runtimes = Counter(file.runtime for file in files)

@@ -9,7 +9,7 @@ import os
 import sqlite3
 import time
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from contextlib import closing
 from pathlib import Path
 from typing import NamedTuple
@@ -73,13 +73,13 @@ def import_history(
     home: Home,
     files: Sequence[HistoryFile],
     *,
-    project: str | None = None,
+    projects: Collection[str] = (),
     since: Time = "",
     dry_run: bool = False,
     advance: Callable[[int], object] = lambda size: None,
 ) -> ImportedHistory:
-    """Import the files' prompts: all, or those of one project. `advance` is told of the bytes read."""
-    placer = _Placer(home.require(), project, dry_run=dry_run)
+    """Import the files' prompts: all, or those of `projects`. `advance` is told of the bytes read."""
+    placer = _Placer(home.require(), projects, dry_run=dry_run)
     with connect(home, create=not dry_run) as stored, closing(sqlite3.connect("")) as copy:
         if dry_run:
             stored.backup(copy)
@@ -98,11 +98,11 @@ def import_history(
 class _Placer:
     """Finds the project of each folder once."""
 
-    def __init__(self, home: Home, chosen: str | None, *, dry_run: bool) -> None:
+    def __init__(self, home: Home, chosen: Collection[str], *, dry_run: bool) -> None:
         self._home, self._chosen, self._dry_run = home, chosen, dry_run
         self._names, self._off = read_names(home), projects_off(home)
         noted = (self._names.current(note.project) for note in Folders(home).all())
-        self._known = {*home.projects(), *home.private_projects(), *noted, *self._off, chosen}
+        self._known = {*home.projects(), *home.private_projects(), *noted, *self._off, *chosen}
         self._projects: dict[str, str] = {}
         self.skipped: dict[str, str] = {}
 
@@ -114,7 +114,7 @@ class _Placer:
                 self.skipped[folder] = NO_PROJECT
             elif project in self._off or is_folder_off(self._home, Path(folder)):
                 self.skipped[folder] = OFF
-            elif self._chosen not in (None, project):
+            elif self._chosen and project not in self._chosen:
                 self.skipped[folder] = NOT_CHOSEN
             else:
                 # Claim the name, so that an unrelated folder of the same name gets another project.
