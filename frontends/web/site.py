@@ -11,7 +11,7 @@ from typing import Any, NamedTuple, TypeVar
 from ...jobs.change import looking
 from ...jobs.correct import version_of
 from ...jobs.explain import CURRENT, Explainer, all_views, not_shown
-from ...jobs.report import HEADINGS, Report, stored_report, stored_runs, undone_runs
+from ...jobs.report import stored_runs, undone_runs
 from ...jobs.review import Asked, open_questions
 from ...memory import clock
 from ...memory.clock import Time
@@ -21,7 +21,7 @@ from ...memory.home import Home
 from ...memory.index.current import CurrentEntries
 from ...memory.index.view import View
 from ...memory.layout import Layer
-from ...memory.ledger.records import WORKSHEET, Run
+from ...memory.ledger.records import Run
 from ...memory.ledger.stamp import home_inputs
 from ...memory.recall.search import Searcher
 from ...memory.wording import Progress
@@ -168,24 +168,8 @@ class Snapshot:
         return dict(reversed([(run_id, list(parts)) for run_id, parts in runs]))
 
     @cached_property
-    def dreams(self) -> list[str]:
-        return [run_id for run_id, parts in self.runs.items() if parts[0].command in ("dream", WORKSHEET)]
-
-    @cached_property
     def undone(self) -> set[str]:
         return undone_runs(self.change.runs)
-
-    def report(self, run_id: str) -> Report:
-        """A run's report, sorted by heading. An entry that replaced another is not also listed as new."""
-
-        def ordered() -> Report:
-            report = stored_report(self.change.home, self.change.state, self.runs[run_id])
-            places = {action: place for place, action in enumerate(HEADINGS)}
-            updates = {line.id for line in report.lines if line.action == "replaced"}
-            lines = (line for line in report.lines if line.action != "added" or line.id not in updates)
-            return report._replace(lines=sorted(lines, key=lambda line: places[line.action]))
-
-        return self.kept(("report", run_id), ordered)
 
 
 class Snapshots:
