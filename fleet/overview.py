@@ -9,7 +9,6 @@ from . import agents, blockers, locks, mail, task_state
 from .agents import Agent
 from .blockers import Blocker
 from .fleet import Fleet
-from .handoffs import Handoff, read_handoff
 from .locks import Lock
 from .message_format import Message, read_message
 from .names import SYSTEM
@@ -32,8 +31,6 @@ class ProjectOverview(NamedTuple):
     agents: list[Agent]
     waiting: dict[str, list[Message]]
     """The waiting messages by agent, most urgent first. Agents with an empty inbox are omitted."""
-    handoffs: dict[str, Handoff]
-    """The parts of each waiting handoff, by its message's id."""
     reviews: list[Review]
     """The open reviews."""
     escalated: list[Review]
@@ -114,7 +111,6 @@ def project_overview(fleet: Fleet, *, most_ended: int | None = None) -> ProjectO
         project=fleet.project,
         agents=everyone,
         waiting={name: messages for name, messages in waiting.items() if messages},
-        handoffs={m.id: read_handoff(m) for inbox in waiting.values() for m in inbox if m.type == "handoff"},
         reviews=[review for review in reviews if review.is_open],
         escalated=[review for review in reviews if not review.is_open],
         tasks=by_state,

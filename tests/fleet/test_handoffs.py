@@ -3,6 +3,7 @@ import json
 import pytest
 import redis
 from dreamfold.fleet import inbox
+from dreamfold.fleet.handoffs import read_handoff
 from dreamfold.fleet.overview import overview
 from dreamfold.fleet.waiting import new_mail
 from dreamfold.memory.errors import ConflictError
@@ -34,7 +35,8 @@ def test_handoff_carries_its_context_and_becomes_memory(crew):
     offer = crew.do("claude", "handoff", "Finish refunds", "--to", "codex", *CONTEXT)
     assert "rationale: half done" in crew.do("codex", "inbox")[0]["body"]
     assert "- File: refund.py // half done" in crew.attempt("codex", "inbox").out
-    assert overview(crew.home)[0].handoffs[offer["id"]].blockers == [("Staging is down", "a restart")]
+    [message] = (one for inbox in overview(crew.home)[0].waiting.values() for one in inbox)
+    assert read_handoff(message).blockers == [("Staging is down", "a restart")]
     crew.do("codex", "ack", offer["id"])
     assert crew.subjects("claude") == ["TAKEN: Finish refunds"]
     crew.dream()

@@ -139,6 +139,23 @@ def test_task_shows_what_it_waits_for(machine, visit, do, planned):
     )
 
 
+def test_handoff_to_the_person_is_in_plain_words(machine, visit, do):
+    do("claude", "handoff", "Finish refunds", "--to", "human", "--file", "refund.py // half done")
+    page = visit(machine, "/fleet")
+    expect(page.locator("#yours dt")).to_have_text(["The aim", "Files"])
+    expect(page.locator("#yours dd")).to_have_text(["Finish refunds", "refund.py Why: half done"])
+
+
+def test_command_in_a_notice_is_a_technical_detail(machine, visit, do):
+    task = do("claude", "task", "submit", "Migrate the orders table")["id"]
+    do("codex", "task", "claim")
+    do("codex", "task", "ask", task, QUESTION)
+    page = visit(machine, "/fleet")
+    page.get_by_text("needs input").click()
+    expect(page.locator(".letter")).to_have_text(f"codex: {QUESTION}")
+    expect(page.locator(".technical")).to_contain_text("dreamfold fleet task answer")
+
+
 def test_messages_show_no_yaml_and_no_raw_time(machine, visit, do, disputed):
     do("gemini", "review", "request", "--to", "claude", "--summary", "Add refunds", "--branch", "refunds")
     do("claude", "send", "--to", "gemini", "--subject", "Is CI green?", "--body", "Well?", "--expires", "1h")

@@ -8,6 +8,8 @@ from starlette.responses import Response
 
 from ....fleet import inbox, mail, review_state, reviews, tasks
 from ....fleet.fleet import Fleet
+from ....fleet.handoffs import read_handoff
+from ....fleet.message_format import Message
 from ....fleet.names import SYSTEM
 from ....fleet.overview import project_overview, waiting_for_person
 from ....fleet.storage import fleet_name, fleet_projects
@@ -38,6 +40,8 @@ def show(request: PageRequest) -> Response:
         yours=yours,
         system=SYSTEM,
         findings=lambda project, review: review_state.findings(fleets[project], review),
+        read_handoff=read_handoff,
+        split_body=_split_body,
         with_local_times=_with_local_times,
         most=most,
     )
@@ -87,6 +91,13 @@ def _done(request: PageRequest, notice: Notice) -> Response:
 
 def _last_change(fleet: Fleet) -> str:
     return "".join(line.get("at", "") for line in fleet.trail(1))
+
+
+def _split_body(message: Message) -> tuple[str, list[str]]:
+    """A message's text, and the lines in which the fleet itself suggests a command."""
+    lines = _with_local_times(message.body).splitlines()
+    commands = [line for line in lines if message.sender == SYSTEM and "`dreamfold " in line]
+    return "\n".join(line for line in lines if line not in commands).strip(), commands
 
 
 def _with_local_times(text: str) -> str:
