@@ -8,7 +8,6 @@ from matching import endpoint
 from playwright.sync_api import expect
 from prompts.prompting import NO_TRAILERS, TRAILERS, files_with, waiting
 from web.browsing import click, notices
-from web.test_access import axe  # noqa: F401
 from web.test_reviewing import assert_accessible
 from worksheet.scripted import answer_to, sheet_in
 
@@ -81,7 +80,7 @@ def test_a_computer_without_conversations_says_so(machine, visit):
 
 
 @pytest.mark.parametrize(("scheme", "width"), [("light", 1280), ("dark", 360)])
-def test_the_preview_has_no_axe_finding(machine, visit, history, axe, scheme, width):  # noqa: F811
+def test_the_preview_has_no_axe_finding(machine, visit, history, axe, scheme, width):
     assert_accessible(
         preview(machine, visit, color_scheme=scheme, viewport={"width": width, "height": 800}), axe
     )

@@ -7,7 +7,6 @@ from prompts.prompting import NO_TRAILERS, TRAILERS, answer, propose, store, wai
 from runtimes.user import eventually
 from support import git, in_person
 from web.browsing import FACTS, after_the_pause, click, notices, second_tab, stop_the_clock
-from web.test_access import axe  # noqa: F401
 
 OLD, NEW = "The cache holds 100 items.", "The cache holds 500 items."
 RULES = ("Write dates in UTC.", "Sign every tag.", "Keep prices in cents.")
@@ -276,7 +275,7 @@ def test_candidates_are_decided_edited_and_undone_without_javascript(machine, vi
 
 
 @pytest.mark.parametrize(("scheme", "width"), [("light", 1280), ("dark", 360)])
-def test_the_candidates_have_no_axe_finding_in_any_state(machine, visit, axe, scheme, width):  # noqa: F811
+def test_the_candidates_have_no_axe_finding_in_any_state(machine, visit, axe, scheme, width):
     propose(machine, *RULES)
     page = visit(machine, CANDIDATES, color_scheme=scheme, viewport={"width": width, "height": 800})
     click(page, "Remember it")
