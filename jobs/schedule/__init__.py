@@ -19,7 +19,7 @@ from ..background import schedule_folder
 from . import due, foreground
 from .daily import log_file
 from .schedulers import Cron, Launchd, Systemd
-from .unit import Scheduler, Unit, unit_command, unit_for, unit_name
+from .unit import Scheduler, Unit, search_path_in, unit_command, unit_for, unit_name
 
 # In order of preference. On a Mac where nobody is logged in, only cron survives a restart.
 _SCHEDULERS: tuple[Scheduler, ...] = (Launchd("gui"), Systemd(), Cron(), Launchd("user"))
@@ -95,12 +95,12 @@ def install(
     wanted = scheduler or _setting()
     if wanted == "off":
         return []
-    earlier = _installed_environment(home) if keep_environment else {}
-    unit, installed_in = unit_for(home, at, earlier), _schedulers_with_job(home)
+    installed_in = _schedulers_with_job(home)
+    unit = unit_for(home, at, _earlier_environment(home, installed_in) if keep_environment else {})
     chosen, changes = _install_in_first(_candidates(wanted, installed_in), unit, installed_in, dry_run)
     if at and not dry_run:
         home.configure(dream_at=f"{unit.at:%H:%M}")
-    if not dry_run and unit.environment != _installed_environment(home):
+    if not dry_run and unit.environment != _earlier_environment(home, []):
         write_file(schedule_folder(home) / _ENVIRONMENT, json.dumps(unit.environment).encode())
     if not installed_in and not dry_run:
         (schedule_folder(home) / _INSTALLED_MARK).touch()
@@ -117,7 +117,7 @@ def remove(home: Home, *, dry_run: bool = False) -> list[str]:
 def move(home: Home, at: str) -> list[str]:
     """Set the job's time of day to `at`, in the settings and in any scheduler that has the job."""
     if _schedulers_with_job(home):
-        # The caller may be the page or an agent, which have less on their PATH than the user's terminal.
+        # The web page may have less on its PATH than the terminal that installed the job.
         return install(home, at=at, keep_environment=True)
     is_new = at != home.settings.dream_at
     home.configure(dream_at=at)
@@ -140,11 +140,12 @@ def _schedulers_with_job(home: Home) -> list[Scheduler]:
     return [scheduler for scheduler in _SCHEDULERS if scheduler.read(unit_name(home))]
 
 
-def _installed_environment(home: Home) -> dict[str, str]:
+def _earlier_environment(home: Home, installed_in: list[Scheduler]) -> dict[str, str]:
+    """The variables that the last install saved. Earlier releases saved none, so read their unit's PATH."""
     try:
         return dict(json.loads(read_existing(schedule_folder(home) / _ENVIRONMENT)))
     except (OSError, ValueError, TypeError):
-        return {}
+        return {"PATH": search_path_in("".join(one.read(unit_name(home)) or "" for one in installed_in))}
 
 
 def _let_hooks_start(home: Home, allowed: bool) -> list[str]:

@@ -87,6 +87,12 @@ def unit_for(home: Home, at: str = "", earlier: Mapping[str, str] | None = None)
     return unit
 
 
+def search_path_in(text: str) -> str:
+    """The PATH that a unit's text sets, in any scheduler's format; empty if it was edited by hand."""
+    found = re.search(rf"""\bPATH(?:='?|</key>\s*<string>)([^'"<\n]*?{":".join(_SYSTEM_PATH)})""", text)
+    return found[1] if found else ""
+
+
 def job_environment(earlier: Mapping[str, str] | None = None) -> dict[str, str]:
     """The variables that the job needs and a scheduler does not set. Credentials are never included.
 
