@@ -9,8 +9,10 @@ from ...memory.errors import InputError
 from ...memory.home import Home
 from ...memory.home.settings import Settings
 from ...memory.runtimes import JUDGES
+from ...memory.secrets import find_secret
 from .backlog import read_usage, write_usage
 
+_MOST_CHARACTERS = 500
 # It becomes an argument of an agent's command, so it must not look like an option.
 _MODEL = re.compile(r"(\w[\w.:/@+\[\]-]*)?")
 
@@ -30,6 +32,8 @@ def current_choice(settings: Settings) -> JudgeChoice:
 
 def checked_choice(settings: Settings, judge: str, model: str, reads: str) -> JudgeChoice:
     """Validate a choice. The API key in `settings` stays only if the judge stays the same."""
+    if max(len(judge), len(model)) > _MOST_CHARACTERS:
+        raise InputError(f"an address or a model’s name can have at most {_MOST_CHARACTERS} characters")
     if judge not in JUDGES and not (judge and judge == settings.judge):
         _check_address(judge)
     if not _MODEL.fullmatch(model):
@@ -53,5 +57,5 @@ def _check_address(address: str) -> None:
         is_valid = False
     if not is_valid or re.search(r"\s", address):
         raise InputError("that is not a server’s address", "an address looks like http://localhost:11434")
-    if "@" in url.netloc or url.query:
+    if "@" in url.netloc or url.query or find_secret(address):
         raise InputError("the address must not contain a password or a key")

@@ -10,7 +10,7 @@ from urllib.parse import urlsplit
 from ... import templates
 from ...memory import clock, ids
 from ...memory.clock import Time
-from ...memory.errors import DreamfoldError, InputError
+from ...memory.errors import DreamfoldError, InputError, details
 from ...memory.home import Home
 from ...memory.home.settings import Settings
 from ...memory.matching.llm import ask, is_endpoint
@@ -142,7 +142,9 @@ def _checked_answer(reply: str, sheet: Worksheet) -> Answer:
     try:
         answer = read_answer(reply[reply.index("{") : reply.rfind("}") + 1])
     except InputError as error:
-        raise DreamfoldError(f"gave a reply that cannot be used: {error_summary(error.message)}") from None
+        raise DreamfoldError(
+            f"gave a reply that cannot be used{details(error_summary(error.message))}"
+        ) from None
     if answer.worksheet != sheet.id:
         raise DreamfoldError("answered another worksheet")
     pairs = _control_pairs(sheet)

@@ -121,6 +121,7 @@ def test_wrong_address_or_model_is_refused_and_stays_in_the_form(machine, visit,
         ("ollama", "", "not a server’s address"),
         ("http://[oops", "", "not a server’s address"),
         (server.url.replace("//", "//me:word@"), "", "must not contain a password"),
+        (server.url, "m" * 5000, "at most 500 characters"),
         (server.url, "--fast", "not the name of a model"),
     ):
         choose(page, address)

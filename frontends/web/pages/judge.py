@@ -48,13 +48,16 @@ def show(request: PageRequest, problem: Notice | None = None) -> Response:
 def turn_on(request: PageRequest) -> Response:
     try:
         choice = _read_form(request)
-        if choice.judge in JUDGES:
-            # Install the daily job again: if the agent is newer, the job lacks it on its PATH.
-            schedule.move(request.home, request.home.settings.dream_at)
-        notice = _save(request, choice, f"The judge is on: {_name(choice.judge)}. The next dream asks it.")
+        notices = [_save(request, choice, f"The judge is on: {_name(choice.judge)}. The next dream asks it.")]
     except DreamfoldError as error:
         return show(request, failure(error))
-    return request.redirect(_PAGE, notice)
+    if choice.judge in JUDGES:
+        try:
+            # Install the daily job again: if the agent is newer, the job lacks it on its PATH.
+            schedule.move(request.home, request.home.settings.dream_at)
+        except DreamfoldError as error:
+            notices.append(Notice("The daily job may not find the judge.", "warning", [failure(error).text]))
+    return request.redirect(_PAGE, *notices)
 
 
 def turn_off(request: PageRequest) -> Response:
@@ -76,7 +79,7 @@ def send_test(request: PageRequest) -> Response:
         request.site.start(f"Testing {_name(settings.judge)}", lambda progress: [_tested(settings)])
     except DreamfoldError as error:
         return show(request, failure(error))
-    return request.redirect(f"{_PAGE}?{urlencode({name: request[name] for name in _FIELDS})}")
+    return request.redirect(f"{_PAGE}?{urlencode(_as_form(settings))}")
 
 
 def _tested(settings: Settings) -> Notice:
