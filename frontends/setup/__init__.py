@@ -22,6 +22,8 @@ from .catalog import known_labels, known_runtimes, path_step, short_path
 from .connection import connection, find_runtimes, unconnected_agents
 from .plan import FileChange, Plan, apply_plan, plan_connecting, plan_disconnecting, plan_launcher
 
+GET_MODELS = "Download the local models"
+
 
 class SetupResult(NamedTuple):
     """What was done, or in a dry run what would be."""
@@ -156,4 +158,4 @@ def _get_models(home: Home, dry_run: bool, progress: Callable[[str], None]) -> l
         return []
     if not dry_run:
         fetch_models(home, progress)
-    return ["Download the local models"]
+    return [GET_MODELS]

@@ -8,7 +8,10 @@ from pathlib import Path
 
 import pytest
 from dreamfold.frontends.setup.launcher import launcher_files
-from dreamfold.jobs.background import start_in_background
+from dreamfold.jobs import schedule
+from dreamfold.jobs.background import schedule_folder, start_in_background
+from dreamfold.jobs.schedule.schedulers import Cron, Launchd, Systemd
+from dreamfold.jobs.schedule.unit import search_path_in, unit_for
 from dreamfold.memory.home import Home, locked
 from dreamfold.memory.home.health import last_outcome
 from dreamfold.memory.runtimes import CLAUDE_DESKTOP, COPILOT
@@ -213,9 +216,13 @@ def test_unticking_the_daily_job_in_the_first_set_up_stops_the_hooks_too(tmp_pat
     apply(page, "Set up Dreamfold")
     expect(notices(page).first).to_contain_text("start no dreams or syncs")
     assert (cron.read_text(), start_in_background(machine.home)) == ("", False)
-    click(page, "Turn it on")
-    expect(notices(page)).to_contain_text("The daily job is set for 03:00.")
-    assert machine.home.settings.background
+    page.goto("/setup")
+    page.get_by_label("Dream and sync every day").check()
+    apply(page)
+    assert cron.read_text() and machine.home.settings.background
+    click(page, "Turn the daily job off")
+    expect(notices(page)).to_contain_text("The daily job is off")
+    assert (cron.read_text(), machine.home.settings.background) == ("", False)
 
 
 def test_advice_about_outdated_hooks_leads_to_a_button_that_updates_them(machine, claude, visit):
@@ -229,6 +236,8 @@ def test_advice_about_outdated_hooks_leads_to_a_button_that_updates_them(machine
     assert json.loads(claude.read_text()) == current
     page.goto("/setup")
     expect(agent_card(page, "Claude Code").locator(".state")).to_have_text("Connected")
+    apply(page)
+    expect(notices(page)).to_have_text("Nothing was changed.")
 
 
 def test_wrong_address_does_not_replace_a_working_one(laptop, remote, tmp_path, visit):
@@ -241,6 +250,20 @@ def test_wrong_address_does_not_replace_a_working_one(laptop, remote, tmp_path, 
     expect(page.get_by_label("Sync address")).to_have_value(wrong)
     assert "the earlier remote is kept" in laptop.run("init", "--remote", wrong).err
     assert (laptop.home.settings.remote, last_outcome(laptop.home, "sync").failed) == (str(remote), "")
+    laptop.remember(PORT)
+    laptop.dream()
+    laptop.sync()
+    assert PORT in history(remote)
+
+
+def test_keeping_a_project_on_this_computer_is_undone_from_the_notice(shop, visit):
+    page = visit(shop, "/setup")
+    page.get_by_label("billing", exact=True).check()
+    apply(page)
+    assert shop.home.private_projects() == {"billing"}
+    click(page, "Sync “billing” again")
+    expect(notices(page)).to_contain_text("is synced from now on")
+    assert not shop.home.private_projects()
 
 
 def test_removed_address_is_offered_again(laptop, remote, visit):
@@ -293,7 +316,6 @@ def test_agent_is_connected_with_its_limits_and_disconnecting_is_undone(machine,
     page.get_by_label(runtime.label).check()
     apply(page)
     expect(notices(page).filter(has_text="Left for you to do")).to_contain_text(step)
-    page.goto("/setup")
     click(page, f"Disconnect {runtime.label}")
     expect(notices(page)).to_contain_text(f"{runtime.label} is disconnected")
     assert not machine.json("status")["agents"][runtime.name]
@@ -330,6 +352,23 @@ def test_moving_the_job_keeps_the_judge_on_its_path(machine, visit, cron, tmp_pa
     page.get_by_label("Time of day").fill("22:30")
     apply(page)
     assert all(part in cron.read_text() for part in ("30 * ", f"{judge.parent}:", "CODEX_HOME="))
+    click(page, "Move it back to 03:00")
+    expect(notices(page)).to_contain_text("time is 03:00")
+    assert cron.read_text().startswith("0 * ") and f"{judge.parent}:" in cron.read_text()
+
+
+def test_moving_a_job_of_an_earlier_release_keeps_its_path(machine, cron, tmp_path, monkeypatch):
+    (judge := tmp_path / "my agents/claude").parent.mkdir()
+    judge.touch(0o755)
+    with monkeypatch.context() as terminal:
+        terminal.setenv("PATH", str(judge.parent), prepend=":")
+        machine.json("schedule", "install")
+        unit = unit_for(machine.home)
+    (schedule_folder(machine.home) / "environment.json").unlink()
+    schedule.move(machine.home, "22:30")
+    assert cron.read_text().startswith("30 * ") and f"{judge.parent}:" in cron.read_text()
+    for scheduler in (Launchd("gui"), Systemd(), Cron()):
+        assert search_path_in(scheduler.render(unit)) == unit.environment["PATH"]
 
 
 @pytest.mark.parametrize(("zshrc", "found"), [("export FROM=zshrc", "zshrc"), ("exit 0", "login")])
@@ -355,6 +394,8 @@ def test_passages_that_an_import_left_out_can_be_read(machine, visit, axe):
     page.get_by_label("Another file or folder").fill("~/notes.md")
     apply(page, "Set up Dreamfold")
     click(page, "See what was left out")
+    click(page, "Set up")
+    click(page, "left out some passages")
     expect(page.locator(".skipped li").last).to_contain_text("Line 6: a heading with no statement under it")
     expect(page.locator(".skipped")).to_contain_text("Deploying <b>soon</b>")
     expect(page.locator(".skipped")).to_contain_text("token:")

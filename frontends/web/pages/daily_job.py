@@ -14,7 +14,7 @@ from ....memory.remedies import stored_hint
 from .. import wording
 from ..notices import CHECK, Button, Notice, advised, failure
 from ..request import PageRequest
-from ..wording import ago
+from ..wording import ago, time_of_day
 
 # State: (tone, label).
 _STATES = {
@@ -29,6 +29,8 @@ _STATES = {
 
 
 def switch_daily_job(request: PageRequest) -> Response:
+    if request["at"]:
+        return request.redirect(request.back("/"), reschedule(request.home, time_of_day(request["at"])))
     switch = turn_off if request["off"] else turn_on
     return request.redirect(request.back("/"), switch(request.home))
 
@@ -60,7 +62,8 @@ def turn_on(home: Home) -> Notice:
         schedule.turn_on(home, keep_environment=True)
         status = schedule.status(home)
         if status.installed and status.state != "broken":
-            return Notice(f"The daily job is set for {status.at}.")
+            undo = Button("Turn the daily job off", "/setup/daily?off=on", posts=True)
+            return Notice(f"The daily job is set for {status.at}.", buttons=[undo])
         cause = status.problem or "Scheduling is switched off on this computer"
     except DreamfoldError as error:
         cause = f"This computer could not schedule it. {failure(error).text}"
@@ -70,12 +73,14 @@ def turn_on(home: Home) -> Notice:
 def turn_off(home: Home) -> Notice:
     schedule.turn_off(home)
     text = "The daily job is off, and your agents’ sessions start no dreams or syncs."
-    return Notice(text, buttons=[Button("Turn it on", "/setup/daily", posts=True)])
+    return Notice(text, buttons=[Button("Turn the daily job on", "/setup/daily", posts=True)])
 
 
 def reschedule(home: Home, at: str) -> Notice:
+    earlier = home.settings.dream_at
     schedule.move(home, at)
-    return Notice(f"The daily job’s time is {at}.")
+    undo = Button(f"Move it back to {earlier}", f"/setup/daily?at={earlier}", posts=True)
+    return Notice(f"The daily job’s time is {at}.", buttons=[undo])
 
 
 def _run_job(home: Home) -> Notice:

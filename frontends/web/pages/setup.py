@@ -41,6 +41,7 @@ def show(request: PageRequest, problem: Notice | None = None) -> Response:
         by_plugin=plugin_connections(home),
         has_judge=bool(settings.judge),
         sources=[(short_path(source.path), source) for source in sources],
+        has_left_out=bool(LEFT_OUT.get(request.site)),
         remote=mask(settings.remote),
         projects=sorted({*home.projects(), *private, *(one.project for one in sources if one.project)}),
         private=private,

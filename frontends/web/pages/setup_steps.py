@@ -17,7 +17,7 @@ from ....memory.errors import DreamfoldError
 from ....memory.home import Home
 from ....memory.secrets import mask
 from ....memory.wording import Progress, count
-from ...setup import set_up, set_up_without_runtimes
+from ...setup import GET_MODELS, set_up, set_up_without_runtimes
 from ...setup.catalog import short_path
 from ...setup.checks import connections
 from ...setup.plan import LAUNCHER
@@ -55,9 +55,15 @@ def apply_setup_form(site: Site, form: SetupForm, progress: Progress) -> list[No
     good = [line for one in notices if one.tone == "good" for line in (one.text, *one.details) if line]
     good = list(dict.fromkeys(good))
     buttons = [button for one in notices if one.tone == "good" for button in one.buttons]
+    if form.is_first:
+        # Offer no undo for each step: "Disconnect everything" reverses the first set-up.
+        buttons = [button for button in buttons if not button.posts]
     others = [one for tone in ("bad", "warning") for one in notices if one.tone == tone]
     if not any(one.tone == "bad" for one in others):
-        return [Notice("Your set-up is saved.", "good", good, buttons), *others]
+        return [
+            Notice("Your set-up is saved." if good else "Nothing was changed.", "good", good, buttons),
+            *others,
+        ]
     return [*others, Notice("This part worked:", "good", good, buttons)] if good else others
 
 
@@ -83,9 +89,11 @@ def _steps(site: Site, form: SetupForm, progress: Progress) -> Iterator[Notice]:
             unmatched.append(name)
             yield advised(f"Check the name “{name}”.", "warning", warnings)
         else:
-            yield advised(f"“{name}” stays on this computer.", "good", warnings)
+            undo = _switching_sync(f"Sync “{name}” again", project=name)
+            yield advised(f"“{name}” stays on this computer.", "good", warnings, [undo])
     for project in sorted(form.to_share):
-        yield Notice(f"“{share(home, project)}” is synced from now on.")
+        undo = _switching_sync(f"Keep “{project}” here again", project=project, off="on")
+        yield Notice(f"“{share(home, project)}” is synced from now on.", buttons=[undo])
 
     unasked: set[str] = set()
     if form.remote and form.asked is not None:
@@ -112,6 +120,10 @@ def _steps(site: Site, form: SetupForm, progress: Progress) -> Iterator[Notice]:
         yield reschedule(home, form.daily_at)
     if form.daily:
         yield turn_on(home)
+
+
+def _switching_sync(label: str, **fields: str) -> Button:
+    return Button(label, f"/projects/sync?{urlencode(fields)}", posts=True)
 
 
 def _with_address(label: str, remote: str) -> Button:
@@ -151,6 +163,7 @@ def connect(
     fleet_tools: bool | None = None,
 ) -> Iterator[Notice]:
     """Connect or update the runtimes, and get any missing models. A runtime brings the launcher with it."""
+    was_connected = connections(home)
     if runtimes:
         progress("Connecting your agents...")
         outcome = set_up(home, only=runtimes, daily_job=False, fleet_tools=fleet_tools, progress=progress)
@@ -160,9 +173,16 @@ def connect(
     if names := [runtime.label for runtime in outcome.runtimes if connected.get(runtime)]:
         has_hooks = not all(runtime.is_chat for runtime in outcome.runtimes)
         briefed = " New sessions start with what is remembered here." if has_hooks else ""
-        yield Notice(f"Connected: {', '.join(names)}.{briefed}")
+        undo = [
+            Button(f"Disconnect {runtime.label}", f"/setup/disconnect/{runtime.name}", posts=True)
+            for runtime in outcome.runtimes
+            if connected.get(runtime) and not was_connected.get(runtime)
+        ]
+        yield Notice(f"Connected: {', '.join(names)}.{briefed}", buttons=undo)
     if any(change.what == LAUNCHER for change in outcome.changes):
         yield Notice("Dreamfold is among your applications, and opens this page.")
+    if GET_MODELS in outcome.other_changes:
+        yield Notice("The small models that dreams use are downloaded.")
     if outcome.your_steps:
         yield advised("Left for you to do:", "warning", outcome.your_steps)
     yield from map(about, outcome.problems)
