@@ -33,10 +33,6 @@ class QuestionText(NamedTuple):
     answers: dict[str, tuple[str, str]]
     """For each button, its label and its effect. One that favours an entry is in that entry's column."""
 
-    @property
-    def keep_first(self) -> tuple[str, str] | None:
-        return self.answers.get(KEEP_FIRST)
-
 
 _QUESTIONS = {
     PAIR: QuestionText(

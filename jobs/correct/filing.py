@@ -39,11 +39,7 @@ def settle_now(change: Change, draft: Draft, events: list[Event]) -> None:
 def file_with_links(change: Change, draft: Draft, event: Event) -> Entry:
     """Make a new entry from an event, and replace or close what the event names, which may be pending too."""
     waiting = Batch(change.home, change.state, [e for e in change.scan().events if not e.is_from_transcript])
-    needed = [event]
-    for one in needed:
-        named = dict.fromkeys(filter(None, map(waiting.linked, (*one.supersedes, *one.closes))))
-        needed += [other for other in named if other.id in waiting.events and other not in needed]
-    settle_now(change, draft, needed)
+    settle_now(change, draft, waiting.needed_for([event.id]))
     entry = change.state.find(event.id)
     if entry is None:
         return file_event(draft, event)

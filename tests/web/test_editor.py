@@ -195,3 +195,11 @@ def test_history_words_dates_guards_steps_and_exceptions(machine, visit):
         expect(history).to_contain_text(shown)
     for raw in ("2099-01", "block:", "```", shared):
         expect(history).not_to_contain_text(raw)
+
+
+def test_question_about_an_entry_is_answered_on_its_page(machine, visit, ask):
+    ask(machine)
+    page = visit(machine, f"/entry/{id_of(machine, 'The cache holds 100')}")
+    page.get_by_role("button", name="The newer is right").click()
+    expect(page.locator(".lead")).to_contain_text("something newer took its place")
+    assert machine.texts() == ["The cache holds 500 items."]
