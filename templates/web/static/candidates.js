@@ -186,7 +186,7 @@ function reviewCandidates(list) {
     // A candidate that was scrolled out of sight has not been read.
     const { top, bottom } = current.getBoundingClientRect();
     if (top > innerHeight - 40 || bottom < 80) moveTo(current);
-    else if (!decisions.has(current)) control.click();
+    else if (!decisions.has(current) && (key === "e" || !current.querySelector("details[open]"))) control.click();
   });
 
   // These forms name the runs, so they wait until every decision has one.
