@@ -14,7 +14,7 @@ from ..memory.clock import Time
 from ..memory.errors import InputError
 from ..memory.files import list_folder, read_file, write_file
 from ..memory.home import Home
-from ..memory.layout import Layer, status_of
+from ..memory.layout import Layer, layer_of, status_of
 from ..memory.ledger.draft import Draft
 from ..memory.ledger.entries import Entry, Wording, describe_move, wording_of
 from ..memory.ledger.fold import State
@@ -212,10 +212,14 @@ def stored_runs(change: Change) -> list[Run]:
 
 
 def undone_runs(runs: Sequence[Run]) -> set[str]:
-    """The ids of the runs that are currently undone. Undoing an undo takes its run off the list."""
+    """The ids of the runs that are currently undone. Undoing an undo takes its run off the list.
+
+    A run that changed a private project stays off it until its own home undoes it: no other has that part.
+    """
+    owners = {run.id: run.home for run in runs if layer_of(run.path)}
     undone: set[str] = set()
     for run in reversed(runs):
-        if run.undoes and run.id not in undone:
+        if run.undoes and run.id not in undone and owners.get(run.undoes, run.home) == run.home:
             undone.add(run.undoes)
     return undone
 

@@ -171,6 +171,25 @@ def test_dream_with_a_judge_is_one_dream_with_one_undo_and_one_redo(machine, vis
     assert machine.texts() == dreamed
 
 
+def test_private_part_of_a_dream_is_left_to_undo_after_another_machines_undo(laptop, mini, visit):
+    old = PORT.replace("7200", "7100")
+    for project in ("shop", "diary"):
+        laptop.remember(old, project=project, at="2026-03-01")
+        laptop.remember(PORT, project=project)
+    laptop.json("project", "private", "diary")
+    run = laptop.dream()["run"]
+    laptop.sync()
+    mini.sync()
+    mini.json("undo", run)
+    mini.sync()
+    laptop.sync()
+    page = visit(laptop, f"/dreams/{run}")
+    expect(page.locator(".heading .tag")).to_have_text("Partly undone")
+    click(page, "Undo this dream")
+    expect(page.locator(".heading .tag")).to_have_text("Undone")
+    assert laptop.texts() == [old, old, PORT, PORT]
+
+
 def test_question_that_the_model_answered_is_not_listed_as_open(machine, tidied, visit):
     page = visit(machine, tidied)
     expect(page.locator(".heading")).to_contain_text("1 question answered")

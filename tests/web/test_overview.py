@@ -1,5 +1,7 @@
 """The overview: the last day's dreams, what waits for the person, and warnings that are still true."""
 
+import re
+
 from dreamfold.jobs.schedule import due
 from dreamfold.memory import clock
 from dreamfold.memory.remedies import SYNC
@@ -21,6 +23,13 @@ def test_the_last_days_dreams_are_summed_up(shop, visit):
     expect(page.locator(".night")).to_contain_text("Read 2 notes: 2 new.")
     click(page, "See what changed")
     expect(page.locator(".change a")).to_have_text(texts[1:])
+
+
+def test_last_dream_is_still_the_last_after_it_is_undone(machine, visit):
+    machine.remember(PORT.replace("7200", "7100"), at="2026-03-01")
+    machine.remember(PORT)
+    machine.json("undo", machine.dream()["run"])
+    expect(visit(machine).locator(".night h2")).to_have_text(re.compile("^Last dream.* · undone$"))
 
 
 def test_everything_that_waits_for_the_person_is_listed(shop, visit, ask, overhear):

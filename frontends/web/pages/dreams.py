@@ -92,16 +92,15 @@ def _history(snapshot: Snapshot, *, only_dreams: bool) -> list[list[Run]]:
 
 
 def recent_dreams(snapshot: Snapshot) -> list[list[Run]]:
-    """The dreams of the last 24 hours, or else the last one, oldest first. Undone ones are left out."""
+    """The dreams of the last 24 hours, oldest first, without the undone ones. If none, the last dream."""
+
+    def is_undone(runs: list[Run]) -> bool:
+        return any(run.id in snapshot.undone for run in runs) and listed(snapshot, runs).is_undone
 
     def select() -> list[list[Run]]:
         dreams, since = _history(snapshot, only_dreams=True), clock.shift(clock.now(), days=-1)
-        kept = [
-            runs
-            for runs in dreams
-            if snapshot.undone.isdisjoint(run.id for run in runs) or not listed(snapshot, runs).is_undone
-        ]
-        return [runs for runs in reversed(kept) if runs[-1].at > since] or kept[:1]
+        recent = (runs for runs in reversed(dreams) if runs[-1].at > since)
+        return [runs for runs in recent if not is_undone(runs)] or dreams[:1]
 
     return snapshot.kept("recent dreams", select, seconds=60)
 
