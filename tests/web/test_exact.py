@@ -233,6 +233,19 @@ def test_past_day_lists_what_agents_were_told_also_after_a_rename(machine, visit
     expect(notices(page)).to_contain_text("On 2 Mar 2025 it read")
 
 
+def test_address_with_a_projects_old_name_shows_the_project(shop, visit):
+    page = visit(shop, "/memory?project=shop&date=2026-03-05")
+    before = statements(page).all_text_contents()
+    assert OLD_PORT in before
+    shop.json("project", "rename", "shop", "store")
+    page.reload()
+    expect(statements(page)).to_have_text(before)
+    expect(page.get_by_label("Project")).to_have_value("store")
+    page.goto("/brief?project=shop")
+    expect(page.get_by_label("Project")).to_have_value("store")
+    expect(page.locator(".exact")).to_contain_text("# Memory: store")
+
+
 def test_every_past_day_agrees_with_that_days_brief_on_both_machines(laptop, mini, on):
     days = {
         1: lambda: [laptop.remember(OLD_PORT, session=session) for session in "ab"],
