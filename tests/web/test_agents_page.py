@@ -5,7 +5,7 @@ import re
 import pytest
 from dreamfold.memory import clock
 from playwright.sync_api import expect
-from web.browsing import click, notices
+from web.browsing import click, notices, second_tab
 
 QUESTION = "May I drop the orders table?"
 
@@ -180,3 +180,30 @@ def test_pages_have_no_axe_finding(machine, visit, axe, asked, disputed, planned
         violations = page.evaluate("axe.run({resultTypes: ['violations']})")["violations"]
         assert [(one["id"], one["nodes"][0]["html"]) for one in violations] == [], address
         assert page.evaluate("document.documentElement.scrollWidth") <= width, address
+
+
+def test_agents_words_are_shown_whole_and_unchanged(machine, visit, do):
+    command = "DELETE FROM orders WHERE at < '2026-01-01T00:00:00Z';"
+    body = f"May I run this?\n```sql\n{command}\n```\n{'It is safe. ' * 400}There is no backup."
+    do("codex", "send", "--to", "human", "--type", "question", "--subject", QUESTION, "--body", body)
+    page = visit(machine, "/fleet")
+    expect(page.locator("#yours pre")).to_have_text(command)
+    expect(page.locator("#yours")).to_contain_text("There is no backup.")
+    expect(page.locator("#yours")).not_to_contain_text("`")
+
+
+def test_review_that_was_closed_meanwhile_keeps_the_typed_decision(machine, visit, do, disputed):
+    page = visit(machine, "/fleet", java_script_enabled=False)
+    for tab, told in ((second_tab(page), "Closed"), (page, "your answer was not sent: “Keep the table.”")):
+        tab.get_by_label("Your decision").fill("Keep the table.")
+        click(tab, "Close the review")
+        expect(notices(tab)).to_contain_text(told)
+
+
+def test_review_asked_of_the_person_says_how_to_answer(machine, visit, do):
+    do("codex", "review", "request", "--to", "human", "--summary", "Add coupons")
+    page = visit(machine, "/fleet")
+    expect(page.locator("#yours")).to_contain_text("That needs a terminal.")
+    expect(page.locator("section", has_text="Open code reviews")).to_contain_text("waits for you")
+    command = page.locator("#yours .technical code").first.text_content().split()
+    assert [one["subject"] for one in machine.json(*command[1:])] == ["Add coupons"]

@@ -48,7 +48,10 @@ def show(request: PageRequest) -> Response:
 
 
 def close_review(request: PageRequest) -> Response:
-    review = reviews.close(_as_person(request), request["id"], request["text"])
+    fleet = _as_person(request)
+    if not reviews.Reviews(fleet).find(request["id"]).is_current:
+        return _too_late(request)
+    review = reviews.close(fleet, request["id"], request["text"])
     return _done(request, Notice(f"Closed “{review.subject}”. Both agents are told."))
 
 
@@ -56,8 +59,7 @@ def answer(request: PageRequest) -> Response:
     fleet = _as_person(request)
     message = next((one for one in mail.waiting(fleet, HUMAN) if one.id == request["id"]), None)
     if not message:
-        late = f"That no longer waits for you, so your answer was not sent: “{request['text']}”"
-        return _done(request, Notice(late, "warning"))
+        return _too_late(request)
     # The fleet itself passes on a task's question, with the task as its channel.
     if message.sender == SYSTEM:
         budget = int(request["budget"]) if re.fullmatch(r"[0-9]{1,12}", request["budget"]) else 0
@@ -89,14 +91,21 @@ def _done(request: PageRequest, notice: Notice) -> Response:
     return request.redirect(request.back("/fleet"), notice)
 
 
+def _too_late(request: PageRequest) -> Response:
+    text = f"That no longer waits for you, so your answer was not sent: “{request['text']}”"
+    return _done(request, Notice(text, "warning"))
+
+
 def _last_change(fleet: Fleet) -> str:
     return "".join(line.get("at", "") for line in fleet.trail(1))
 
 
 def _split_body(message: Message) -> tuple[str, list[str]]:
     """A message's text, and the lines in which the fleet itself suggests a command."""
+    if message.sender != SYSTEM:
+        return message.body.strip(), []
     lines = _with_local_times(message.body).splitlines()
-    commands = [line for line in lines if message.sender == SYSTEM and "`dreamfold " in line]
+    commands = [line for line in lines if "`dreamfold " in line]
     return "\n".join(line for line in lines if line not in commands).strip(), commands
 
 
