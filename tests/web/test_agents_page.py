@@ -204,6 +204,6 @@ def test_review_asked_of_the_person_says_how_to_answer(machine, visit, do):
     do("codex", "review", "request", "--to", "human", "--summary", "Add coupons")
     page = visit(machine, "/fleet")
     expect(page.locator("#yours")).to_contain_text("That needs a terminal.")
-    expect(page.locator("section", has_text="Open code reviews")).to_contain_text("waits for you")
+    expect(page.locator("section", has_text="Open code reviews")).to_contain_text("you are next")
     command = page.locator("#yours .technical code").first.text_content().split()
     assert [one["subject"] for one in machine.json(*command[1:])] == ["Add coupons"]
