@@ -51,6 +51,7 @@ RUNS = {
     "confirm": "Confirmed an entry",
     "bring back": "Brought back an entry",
     "private": "Kept a project here",
+    "filing": "Filed a note for an answer",
     "answer": "Answer",
     "promote": "Shared an entry",
     "forget": "Forgot an entry",
@@ -131,9 +132,9 @@ _REASONS = {
     r"^as candidate": "only proposed so far",
     r"^as closed": "already finished",
     r"^(?:edited|forgotten by hand|promoted by hand)$": "",
-    r"^same$": "they say the same",
-    r"^update$": "the newer one is right",
-    r"^distinct$": "both are true",
+    r"^same(?=$|, by )": "they say the same",
+    r"^update(?=$|, by )": "the newer one is right",
+    r"^distinct(?=$|, by )": "both are true",
     r"\bthe dream will skip\b": "the next dream will leave out",
 }
 QUOTED = r'"[^"]*"|“[^”]*”'

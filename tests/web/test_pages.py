@@ -186,7 +186,7 @@ def test_review_asks_before_a_transcript_or_a_forgotten_entry_is_believed(machin
     button(page, "Keep it forgotten").click()
     expect(page.locator(".quote")).to_have_text(["Use tabs in Makefiles."])
     button(page, "Remember it").click()
-    expect(page.get_by_text("All clear")).to_be_visible()
+    expect(page.locator(".outcome")).to_have_text("Remembered.")
     assert machine.texts() == ["Use tabs in Makefiles."]
 
 
@@ -200,7 +200,9 @@ def test_review_asks_what_became_of_a_branch(machine, visit, tmp_path, monkeypat
     git(shop, "branch", "--quiet", "-D", "spike")
     machine.dream()
     page = visit(machine, f"/entry/{note}")
-    expect(page.get_by_text("Abandoned: the branch spike is gone")).to_be_visible()
+    expect(page.locator(".card", has_text="Its branch")).to_contain_text("Abandoned")
+    page.get_by_text("Technical details").click()
+    expect(page.get_by_text("The branch spike is gone")).to_be_visible()
     page.goto("/review")
     button(page, "It was dropped").click()
     expect(page.get_by_text("All clear")).to_be_visible()
