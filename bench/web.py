@@ -1,9 +1,9 @@
-"""How each page's time grows with the home: `python -m bench.web [--entries 100 10000]`.
+"""How each page's time grows with the home: `python -m bench.web [--entries 100 10000] [--projects 1]`.
 
-Each home has four projects and ten dreams, and is served by its own `dreamfold web`. Its entries have
-topics, more of them in a larger home, and one project has an overview. A page is timed in Chromium, from the
-request to the end of its load, and at the server alone. The homes take turns, so that a busy machine slows
-both alike. Every search is for other words.
+Each home has ten dreams and by default four projects, and is served by its own `dreamfold web`. Its entries
+have topics, more of them in a larger home, and one project has an overview. A page is timed in Chromium, from
+the request to the end of its load, and at the server alone. The homes take turns, so that a busy machine
+slows both alike. Every search is for other words.
 """
 
 import argparse
@@ -47,7 +47,8 @@ _VERBS = ("reads", "retries", "caches", "signs", "validates", "exports", "locks"
 class Served:
     """A home of invented statements, and the addresses of its pages."""
 
-    def __init__(self, folder: Path, entries: int) -> None:
+    def __init__(self, folder: Path, entries: int, projects: int) -> None:
+        self._projects = _PROJECTS[:projects]
         self.home, self.link, self._random = Home(folder), "", random.Random(0)
         self._words = ["".join(self._random.choices(_SYLLABLES, k=3)) for _ in range(3 * entries)]
         self._topics = [word.capitalize() for word in self._words[: isqrt(entries)]]
@@ -107,7 +108,7 @@ class Served:
     def _item(self, at: str) -> dict[str, str]:
         choose, word = self._random.choice, self._word
         text = f"The {word()} {word()} service {choose(_VERBS)} {word()} {word()} for {word()} {word()}."
-        place = {"project": choose(_PROJECTS), "topic": choose(self._topics)}
+        place = {"project": choose(self._projects), "topic": choose(self._topics)}
         return {"text": text, "kind": choose(_KINDS), "at": at, **place}
 
 
@@ -151,6 +152,8 @@ def _after_a_change(served: Served, name: str) -> float:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--entries", type=int, nargs=2, default=[100, 10_000])
+    parser.add_argument("--projects", type=int, choices=range(1, len(_PROJECTS) + 1), default=len(_PROJECTS))
+    parser.add_argument("--page", default="", help="only the pages whose name starts with this")
     parser.add_argument("--repeats", type=int, default=15)
     arguments = parser.parse_args()
     os.environ |= {"DREAMFOLD_MODELS": "off", "DREAMFOLD_SCHEDULER": "off"}
@@ -158,7 +161,8 @@ def main() -> None:
         folder = Path(stack.enter_context(tempfile.TemporaryDirectory()))
         os.environ["HOME"] = str(folder)
         os.chdir(folder)
-        homes = [Served(folder / str(number), size) for number, size in enumerate(arguments.entries)]
+        sizes = enumerate(arguments.entries)
+        homes = [Served(folder / str(number), size, arguments.projects) for number, size in sizes]
         for served in homes:
             served.link = stack.enter_context(_serving(served.home))
         chromium = stack.enter_context(sync_playwright()).chromium
@@ -166,11 +170,12 @@ def main() -> None:
         small, large = (f"{len(list_entries(served.home)):,}" for served in homes)
         print(f"| Page | Browser, {small} | {large} | Ratio | Server, {small} | {large} | Ratio |")
         print("|---|---|---|---|---|---|---|")
-        for name in homes[0].pages:
+        names = [name for name in homes[0].pages if name.startswith(arguments.page)]
+        for name in names:
             server = _compared(homes, name, _at_the_server, 3 * arguments.repeats)
             browser = _compared(homes, name, lambda one: _in_the_browser(page, one), arguments.repeats)
             print(f"| {name} | {browser} | {server} |", flush=True)
-        for name in ("Overview", "Memory", "A project"):
+        for name in filter(names.__contains__, ("Overview", "Memory", "A project")):
             times = [median(_after_a_change(served, name) for _ in range(5)) for served in homes]
             print(f"{name}, first after a change: {times[0]:.0f} ms and {times[1]:.0f} ms at the server")
 
