@@ -1,5 +1,6 @@
 """A person's changes to topics: move an entry, or rename or merge a whole topic. Each is one run."""
 
+from collections.abc import Iterable
 from typing import NamedTuple
 
 from ..memory import ids
@@ -7,7 +8,7 @@ from ..memory.curated.headings import topic_key
 from ..memory.errors import ConflictError
 from ..memory.events.event import clean_topic
 from ..memory.home import Home
-from ..memory.index.view import topic_of
+from ..memory.index.view import View, topic_of
 from ..memory.layout import Layer
 from ..memory.ledger.entries import Entry
 from ..memory.ranks import PERSON
@@ -29,6 +30,18 @@ class Members(NamedTuple):
     fixed: list[Entry]
     """The lines that a person wrote under their own heading or lead-in."""
     version: str
+
+
+def is_same_topic(one: str, other: str) -> bool:
+    return topic_key(one) == topic_key(other)
+
+
+def group_by_topic(views: Iterable[View]) -> dict[str, list[View]]:
+    """The entries that belong under one heading, by a key that all spellings of their topic share."""
+    groups: dict[str, list[View]] = {}
+    for view in views:
+        groups.setdefault(topic_key(view.topic), []).append(view)
+    return groups
 
 
 def members_of(change: Change, selection: Selection) -> Members:
@@ -60,7 +73,7 @@ def set_topic(home: Home, selection: Selection, to: str, *, expected: str, must_
             raise ConflictError(f'the topic "{to}" no longer exists, so nothing was moved')
         draft = change.draft("edit")
         topics = Topics(change, draft)
-        if not selection.entry_id and topic_key(to) == topic_key(selection.topic):
+        if not selection.entry_id and is_same_topic(to, selection.topic):
             topics.respell(selection.layer, to)
         for entry in members.movable:
             topics.assign(entry, to, PERSON)

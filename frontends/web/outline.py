@@ -4,8 +4,8 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
 from typing import NamedTuple
 
+from ...jobs.topics import group_by_topic, is_same_topic
 from ...memory import ids
-from ...memory.curated.headings import topic_key
 from ...memory.index.view import View
 from ...memory.layout import Layer
 from ...memory.ledger.fold import State
@@ -30,13 +30,16 @@ class Outline:
         """`sentences` is a model's overview: each sentence with the entries that it cites."""
         self.layer, self.sentences = layer, sentences
         self.sections = list(_sections(views))
-        self.topics = {topic_key(section.topic): section for section in self.sections if section.topic}
+        self.topics = [section for section in self.sections if section.topic]
         self.views = [view for section in self.sections for view in section.views]
         self.positions = {view.id: position for position, view in enumerate(self.views)}
         self.kinds = Counter(view.kind for view in views)
         latest = sorted(views, key=lambda view: view.last_seen, reverse=True)
         self.pinned = [view for view in latest if view.attributes.pinned]
         self.open_work = [view for view in latest if view.kind == "thread"]
+
+    def section_of(self, topic: str) -> Section | None:
+        return next((section for section in self.topics if is_same_topic(section.topic, topic)), None)
 
     def between(self, start: int, stop: int) -> list[tuple[Section, list[View]]]:
         """The sections that have entries in this range of positions, each with those entries."""
@@ -64,13 +67,13 @@ def outlines(layers: Iterable[Layer], views: Mapping[str, View], state: State) -
 
 def _sections(views: list[View]) -> Iterator[Section]:
     """The topics in alphabetical order, and then each kind's entries that have no topic."""
-    by_topic, by_kind = dict[str, list[View]](), dict[str, list[View]]()
+    with_topic, by_kind = list[View](), dict[str, list[View]]()
     for view in sorted(views, key=lambda view: (_KIND_ORDER.index(view.kind), view.first_seen)):
         if view.topic and view.kind != "event":
-            by_topic.setdefault(topic_key(view.topic), []).append(view)
+            with_topic.append(view)
         else:
             by_kind.setdefault(view.kind, []).append(view)
-    start = 0
+    by_topic, start = group_by_topic(with_topic), 0
     for key, listed in sorted(by_topic.items()):
         topic = Counter(view.topic for view in listed).most_common()[0][0]
         yield Section(topic, topic, f"topic-{ids.derive(key)}", start, listed)

@@ -5,7 +5,6 @@ from urllib.parse import quote
 from starlette.responses import Response
 
 from ....jobs.topics import Members, Selection, members_of, set_topic
-from ....memory.curated.headings import topic_key
 from ....memory.errors import ConflictError, InputError
 from ....memory.events.event import clean_topic
 from ....memory.layout import Layer
@@ -56,7 +55,7 @@ def show_topic(request: PageRequest, problem: Notice | None = None) -> Response:
     found = request.snapshot.find(request["entry"])
     outline, entry_id = _outline(request), found.id if found else request["entry"]
     view = outline.views[outline.positions[entry_id]] if entry_id in outline.positions else None
-    section = outline.topics.get(topic_key(view.topic if view else request["topic"]))
+    section = outline.section_of(view.topic if view else request["topic"])
     if not (view if entry_id else section):
         raise NotFoundError(f"that {'entry' if entry_id else 'topic'} is no longer in this document")
     selection = Selection(outline.layer, section.topic if section else "", entry_id)
@@ -88,7 +87,7 @@ def change_topic(request: PageRequest) -> Response:
         return show_topic(request, failure(error))
     if selection.entry_id:
         text = f"Moved the entry to “{to}”." if to else "The entry now has no topic."
-    elif topic_key(to) in outline.topics.keys() - {topic_key(selection.topic)}:
+    elif outline.section_of(to) not in (None, outline.section_of(selection.topic)):
         text = f"Merged “{selection.topic}” into “{to}”."
     else:
         text = f"Renamed “{selection.topic}” to “{to}”."
