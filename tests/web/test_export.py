@@ -85,3 +85,14 @@ def test_private_or_unknown_project_is_not_exported(shop, tmp_path):
         assert (result.code, reason in result.err) == (2, True)
     assert not (tmp_path / "copy").exists()
     assert shop.run("web", "--project", "shop").code == 2
+
+
+def test_overview_and_topics_of_a_private_project_are_left_out(shop, tmp_path):
+    [backups] = learn(shop, OTHERS[0])
+    answer(shop, describe=topics(Vaults=[backups]), overview=[{"text": OTHERS[0], "entries": [backups]}])
+    shop.json("web", "--export", tmp_path / "copy")
+    assert "Vaults" in exported(tmp_path / "copy")
+    shop.json("project", "private", "shop")
+    shop.json("web", "--export", tmp_path / "copy")
+    for unwanted in ("Vaults", "Backups", "shop"):
+        assert unwanted not in exported(tmp_path / "copy")

@@ -4,7 +4,7 @@ import pytest
 from dreamfold.jobs.project import pin
 from playwright.sync_api import expect
 from support import git
-from web.browsing import click, notices
+from web.browsing import click, id_of, notices
 
 UTC, CENTS = "Store every timestamp in UTC.", "Prices are stored as whole cents."
 
@@ -20,7 +20,7 @@ def file(shop, tmp_path):
 def test_first_publication_is_shown_written_and_undone(shop, file, visit):
     page = visit(shop, "/project/shop", java_script_enabled=False)
     click(page, "Publish")
-    expect(page.locator(".change")).to_contain_text([UTC])
+    expect(page.locator(".change")).to_contain_text([f"{UTC} Why: Reports broke."])
     assert not file.exists()
     click(page, "Publish")
     expect(notices(page)).to_contain_text("Published 1 entry")
@@ -70,3 +70,11 @@ def test_project_without_a_folder_or_a_private_one_says_why(shop, file, visit):
     page.goto("/project/shop/publish")
     expect(notices(page)).to_contain_text("is private")
     expect(page.get_by_role("button", name="Publish")).to_have_count(0)
+
+
+def test_warning_about_an_outdated_file_leads_to_its_preview(shop, file, visit):
+    shop.json("publish", file, "--project", "shop")
+    shop.json("forget", id_of(shop, UTC))
+    page = visit(shop)
+    click(page, "See what to publish")
+    expect(page.locator(".change.minus")).to_contain_text(UTC)

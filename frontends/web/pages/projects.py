@@ -39,19 +39,15 @@ def switch(request: PageRequest) -> Response:
 
 def switch_sync(request: PageRequest) -> Response:
     """Let a project sync, or keep it on this computer."""
+    warnings: list[str] = []
     if request["off"]:
-        warnings: list[str] = []
         name = projects.make_private(request.home, request["project"], warnings)
-        return request.redirect(request.back("/projects"), kept_here(name, warnings))
-    name = projects.share(request.home, request["project"])
-    undo = _undo("/projects/sync", project=name, off="on")
-    notice = Notice(f"“{name}” is synced from now on.", buttons=[undo])
-    return request.redirect(request.back("/projects"), notice)
-
-
-def kept_here(project: str, warnings: list[str]) -> Notice:
-    undo = _undo("/projects/sync", project=project)
-    return advised(f"“{project}” stays on this computer.", "good", warnings, [undo])
+        text = f"“{name}” stays on this computer."
+    else:
+        name = projects.share(request.home, request["project"])
+        text = f"“{name}” is synced from now on."
+    undo = _undo("/projects/sync", project=name, off="" if request["off"] else "on")
+    return request.redirect(request.back("/projects"), advised(text, "good", warnings, [undo]))
 
 
 def pin(request: PageRequest) -> Response:

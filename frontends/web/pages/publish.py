@@ -10,7 +10,7 @@ from ....jobs.publish import Publication, Rewrite, preview, publish, publishable
 from ....memory import ids
 from ....memory.errors import ConflictError, InputError
 from ....memory.files import read_file
-from ....memory.recall.published import statement_of
+from ....memory.lines import read_steps
 from ....memory.wording import count
 from ...setup.catalog import short_path
 from ..notices import Button, Notice, failure
@@ -80,8 +80,9 @@ def _target(request: PageRequest) -> tuple[str, list[Path], Path | None]:
 
 
 def _readable(parts: list[str]) -> list[str]:
-    """A block's items, without its headings and its markdown."""
-    return [statement_of(part) for part in parts if not part.startswith("#")]
+    """A block's items with their reasons and steps, but without bullets or the headings between them."""
+    items = (part.removeprefix("- ").replace("\n  ", "\n") for part in parts if not part.startswith("#"))
+    return list(map(read_steps, items))
 
 
 def _version(made: Publication) -> str:
