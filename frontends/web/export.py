@@ -19,7 +19,7 @@ from .outline import outlines
 from .rendering import STATIC, render
 
 _MARK = ".dreamfold-export"
-_STATIC_FILES = ("style.css", "document.css", "icon.svg")
+_STATIC_FILES = ("style.css", "icon.svg")
 _OWN_PAGE = re.compile(r"project-[a-z0-9-]*\.html")
 
 
