@@ -42,7 +42,7 @@ from ..memory.policy.settle import file_batch
 from ..memory.ranks import PERSON
 from ..memory.remedies import DREAM, REVIEW, Hint
 from ..memory.secrets import mask
-from ..memory.statement import one_line, require_own_words, require_statement, within_limit
+from ..memory.statement import noise_reason, one_line, require_own_words, require_statement, within_limit
 from ..memory.wording import shorten
 from .change import Change, changing
 from .correct import raise_to_org, reword, take_back
@@ -101,6 +101,8 @@ def decide(
 def accept_corrected(home: Home, candidate: str, correction: Correction, *, expected: str = "") -> Corrected:
     """Accept a candidate as a person has corrected it, as one run. Its first wording is never synced."""
     text = require_statement(one_line(mask(require_own_words(within_limit(correction.text)))))
+    if reason := noise_reason(text):
+        raise InputError(f"this cannot be remembered: {reason}")
     correction = correction._replace(text=text, kind=check_kind(correction.kind))
     return _settle(home, [candidate], "accept", None, PERSON, expected, correction)
 

@@ -6,7 +6,7 @@ from playwright.sync_api import expect
 from prompts.prompting import NO_TRAILERS, TRAILERS, answer, propose, store, waiting
 from runtimes.user import eventually
 from support import git, in_person
-from web.browsing import FACTS, after_the_pause, click, notices, second_tab, stop_the_clock
+from web.browsing import FACTS, after_the_pause, click, id_of, notices, second_tab, stop_the_clock
 
 OLD, NEW = "The cache holds 100 items.", "The cache holds 500 items."
 RULES = ("Write dates in UTC.", "Sign every tag.", "Keep prices in cents.")
@@ -241,6 +241,42 @@ def test_a_decision_that_fails_is_shown_and_keeps_the_typed_text(machine, visit)
     expect(page.get_by_role("alert")).to_have_text("That is already settled, so nothing was changed.")
     expect(page.locator("#decided")).to_have_text("1 left, 1 not saved")
     expect(page.get_by_label("What should agents know?")).to_have_value("Write dates in local time.")
+
+
+def test_an_edit_that_says_nothing_leaves_the_candidate_waiting(machine, visit):
+    propose(machine, RULES[0])
+    page = visit(machine, CANDIDATES)
+    page.get_by_text("Edit", exact=True).click()
+    page.get_by_label("What should agents know?").fill("ok")
+    click(page, "Remember this version")
+    expect(page.get_by_role("alert")).to_contain_text("it says nothing")
+    assert len(waiting(machine)) == 1
+
+
+def test_a_candidate_that_has_moved_asks_for_a_reload(machine, visit):
+    propose(machine, RULES[0])
+    page = visit(machine, CANDIDATES)
+    machine.json("project", "rename", "shop", "store")
+    click(page, "Remember it")
+    expect(page.get_by_role("alert")).to_contain_text("Reload the page")
+
+
+@pytest.mark.parametrize("change", [("edit", "Write dates in local time."), ("forget", "--purge")])
+def test_undo_says_so_if_a_later_change_keeps_a_candidate_from_returning(machine, visit, change):
+    propose(machine, *RULES[:2])
+    page = visit(machine, CANDIDATES)
+    for rule in RULES[:2]:
+        card(page, rule).get_by_role("button", name="Remember it").click()
+    expect(page.locator(".outcome")).to_have_text(["Remembered."] * 2)
+    machine.json(change[0], id_of(machine, RULES[0]), change[1])
+    card(page, RULES[0]).get_by_role("button", name="Undo").click()
+    expect(page.get_by_role("alert")).to_contain_text("not proposed again")
+    expect(page.locator("#decided")).to_contain_text("2 decided, 0 left")
+    click(page, "Undo all")
+    expect(notices(page)).to_contain_text("Undid 1 decision.")
+    if change[0] == "edit":
+        expect(notices(page)).to_contain_text("Not undone, because of later changes: 1.")
+    expect(page.locator(".quote")).to_have_text([RULES[1]])
 
 
 def test_the_next_page_starts_after_the_candidates_that_were_skipped(machine, visit):

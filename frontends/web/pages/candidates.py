@@ -50,6 +50,8 @@ def save(request: PageRequest) -> Response:
     try:
         if request["run"]:
             undone = undo_together(request.home, [request["run"]], caller=request.caller)
+            if not _is_waiting(request):
+                raise ConflictError("it has been changed or erased since, so it is not proposed again")
             warnings = [warning for one in undone for warning in one.warnings]
             return JSONResponse({"run": "", "message": _in_one_line(advised("", "good", warnings))})
         corrected = _decide(request)
@@ -63,7 +65,9 @@ def undo_all(request: PageRequest) -> Response:
 
     def job(progress: Progress) -> list[Notice]:
         undone = undo_together(request.home, runs, caller=request.caller)
-        warnings = dict.fromkeys(warning for one in undone for warning in one.warnings)
+        warnings = list(dict.fromkeys(warning for one in undone for warning in one.warnings))
+        if kept := len(runs) - len(undone):
+            warnings.append(f"Not undone, because of later changes: {kept:,}.")
         redo = [Button("Redo", f"/dreams/{one.report.run}/undo?redo=on", posts=True) for one in undone[:1]]
         return [advised(f"Undid {count(len(undone), 'decision')}.", "good", warnings, redo)]
 
@@ -78,11 +82,20 @@ def _decide(request: PageRequest) -> Corrected:
             correction = Correction(request["text"], request["kind"], request.layer)
             return accept_corrected(home, key, correction, expected=seen)
         return answer(home, key, request["answer"], caller=request.caller, expected=seen)
+    except ConflictError:
+        raise ConflictError(
+            "it has changed since it was shown, so nothing was saved", "reload the page"
+        ) from None
     except InputError:
         # Checked only after a failure, since each decision would otherwise wait for a new snapshot.
-        if all(one.id != key for one in request.snapshot.questions):
+        if not _is_waiting(request):
             raise ConflictError("that is already settled, so nothing was changed") from None
         raise
+
+
+def _is_waiting(request: PageRequest) -> bool:
+    # `request.snapshot` would take the queued notices, which a reply to the script cannot show.
+    return any(one.id == request["id"] for one in request.site.snapshots.current().questions)
 
 
 def _in_one_line(notice: Notice) -> str:
