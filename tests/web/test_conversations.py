@@ -75,6 +75,19 @@ def test_nothing_is_read_if_a_judge_was_set_after_the_preview_or_nothing_is_tick
     assert files_with(machine, RULE) == []
 
 
+def test_nothing_is_read_if_an_unticked_project_has_joined_a_ticked_one(machine, visit, history):
+    for project in ("shop", "diary"):
+        machine.remember(f"The {project} is in German.", project=project)
+    page = preview(machine, visit)
+    page.get_by_label("diary").uncheck()
+    machine.json("project", "merge", "diary", "shop")
+    click(page, "Read these conversations")
+    expect(notices(page)).to_contain_text("out of date, so nothing was read")
+    assert files_with(machine, DIARY) == []
+    click(page, "See what is there")
+    expect(page.locator(".choice")).to_have_text(["shop3 prompts"])
+
+
 def test_a_computer_without_conversations_says_so(machine, visit):
     expect(visit(machine, "/conversations").get_by_text("No old conversations were found")).to_be_visible()
 

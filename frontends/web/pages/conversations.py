@@ -29,7 +29,7 @@ def show(request: PageRequest) -> Response:
     return request.show(
         "conversations.html",
         agents=list(dict.fromkeys(wording.agent(file.runtime) for file in find_history())),
-        preview=_previews.get(request.site),
+        preview=_preview(request),
         private=request.snapshot.change.private,
         judge=urlsplit(judge).hostname or wording.agent(judge),
     )
@@ -50,6 +50,8 @@ def read(request: PageRequest) -> Response:
         raise InputError("no project is ticked, so nothing was read")
     if request["seen"] != home.settings.judge:
         raise ConflictError("the judge has changed since this page was shown, so nothing was read")
+    if not _preview(request):
+        raise ConflictError("that list of projects is out of date, so nothing was read")
 
     def job(progress: Progress) -> list[Notice]:
         imported = _import(home, projects, progress, dry_run=False)
@@ -65,6 +67,12 @@ def read(request: PageRequest) -> Response:
 
     request.site.start("Reading your conversations", job)
     return request.redirect(_ADDRESS)
+
+
+def _preview(request: PageRequest) -> ImportedHistory | None:
+    """The last preview, unless one of its projects has been renamed or merged: the ticks would not match."""
+    preview, names = _previews.get(request.site), request.snapshot.change.state.names
+    return preview if preview and all(names.current(name) == name for name in preview.added) else None
 
 
 def _import(home: Home, projects: list[str], progress: Progress, *, dry_run: bool) -> ImportedHistory:
