@@ -78,3 +78,14 @@ def test_warning_about_an_outdated_file_leads_to_its_preview(shop, file, visit):
     page = visit(shop)
     click(page, "See what to publish")
     expect(page.locator(".change.minus")).to_contain_text(UTC)
+
+
+def test_preview_explains_a_change_of_topic_alone(shop, file, visit):
+    shop.json("publish", file, "--project", "shop")
+    shop.json("edit", id_of(shop, UTC), "--topic", "Time")
+    expect(visit(shop, "/project/shop/publish").locator("main")).to_contain_text("Only the headings")
+
+
+def test_link_to_a_file_that_is_no_longer_offered_shows_the_current_one(shop, file, visit):
+    page = visit(shop, f"/project/shop/publish?file={file.with_name('CLAUDE.md')}")
+    expect(page.locator("main h2")).to_contain_text("AGENTS.md")

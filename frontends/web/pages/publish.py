@@ -75,8 +75,8 @@ def _target(request: PageRequest) -> tuple[str, list[Path], Path | None]:
     change = request.snapshot.change
     project = existing_project(change, request["project"])
     files = publishable_files(change, project)
-    chosen = (file for file in files if request["file"] in ("", str(file)))
-    return project, files, next(chosen, None)
+    chosen = [file for file in files if str(file) == request["file"]]
+    return project, files, next(iter(chosen or files), None)
 
 
 def _readable(parts: list[str]) -> list[str]:
