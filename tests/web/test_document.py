@@ -95,6 +95,19 @@ def test_without_a_model_the_top_has_counts_pins_and_open_work(shop, visit):
     assert page.goto("/project/nothing").status == 404
 
 
+def test_a_judge_is_suggested_only_if_there_is_none_and_it_may_read_the_project(shop, visit):
+    shop.json("project", "private", "billing")
+    page = visit(shop, "/project/shop")
+    suggestion = page.get_by_role("link", name="Choose one under Set up.")
+    expect(suggestion).to_be_visible()
+    shop.home.configure(judge="claude")
+    page.reload()
+    expect(suggestion).to_have_count(0)
+    shop.home.configure(judge="")
+    page.goto("/project/billing")
+    expect(suggestion).to_have_count(0)
+
+
 @pytest.mark.parametrize("has_script", [True, False])
 def test_renaming_is_one_run_of_a_person_that_can_be_undone(machine, keys, visit, has_script):
     before = machine.read(FACTS)
