@@ -41,7 +41,8 @@ from ..memory.recall.receipts import Given, times_given
 from .change import Change, looking
 from .lookup import lookup
 
-CURRENT = ("active", "pending", "candidate")
+IN_USE = ("active", "pending")
+CURRENT = (*IN_USE, "candidate")
 _FIELDS_IN_HISTORY = ("why", *(name for name in ATTRIBUTES if name != "by_model"))
 
 
@@ -169,7 +170,7 @@ def all_views(change: Change, as_of: Time = "") -> list[View]:
 
 def not_shown(view: View, time: Time) -> View:
     """The view of an entry or event that readers are not shown at `time`, with a status that says why."""
-    if view.status not in ("active", "pending"):
+    if view.status not in IN_USE:
         return view
     return view._replace(status="closed" if view.attributes.has_ended(time) else "overtaken", doubts=())
 

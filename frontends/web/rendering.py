@@ -84,11 +84,16 @@ def _environment() -> Environment:
 
 
 def _differences(old: str, new: str) -> tuple[Markup, Markup]:
-    """Return both texts as HTML, with `<del>` around removed words and `<ins>` around added ones."""
+    """Return both texts as HTML, with `<del>` around removed words and `<ins>` around added ones.
+
+    Nothing is marked if they share less than a third of the shorter text: it would be hard to read.
+    """
     before, after = _WORD.findall(old), _WORD.findall(new)
     steps = Indel.editops(*([word.casefold() for word, _ in words] for words in (before, after)))
     removed = {step.src_pos for step in steps if step.tag == "delete"}
     added = {step.dest_pos for step in steps if step.tag == "insert"}
+    if 3 * (len(before) - len(removed)) < min(len(before), len(after)):
+        removed = added = set()
     return _marked(before, removed, "del"), _marked(after, added, "ins")
 
 

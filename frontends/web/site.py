@@ -10,7 +10,7 @@ from typing import Any, NamedTuple, TypeVar
 
 from ...jobs.change import looking
 from ...jobs.correct import version_of
-from ...jobs.explain import CURRENT, Explainer, all_views, not_shown
+from ...jobs.explain import CURRENT, IN_USE, Explainer, all_views, not_shown
 from ...jobs.report import stored_runs, undone_runs
 from ...jobs.review import Asked, open_questions
 from ...memory import clock
@@ -152,9 +152,10 @@ class Snapshot:
 
     @cached_property
     def sizes(self) -> dict[Layer, int]:
-        """Every layer, the org first, with the number of its current entries."""
-        sizes = Counter(view.project for view in self.views() if view.status in CURRENT)
-        projects = {*map(self.change.state.names.current, self.change.home.projects()), *filter(None, sizes)}
+        """Every layer, the org first, with the number of its entries in use. Candidates are not counted."""
+        sizes = Counter(view.project for view in self.views() if view.status in IN_USE)
+        projects = {view.project for view in self.views() if view.project and view.status in CURRENT}
+        projects.update(map(self.change.state.names.current, self.change.home.projects()))
         return {layer: sizes[layer] for layer in (None, *sorted(projects))}
 
     @cached_property

@@ -178,14 +178,16 @@ def terms(message: str) -> str:
     return _TO_REWORD.sub(reworded, message)
 
 
-def summary(report: Report) -> str:
-    """Summarize a run's changes in one sentence."""
+def summary(report: Report, most: int = len(CHANGES)) -> str:
+    """Summarize a run's changes in one sentence, which counts at most `most` kinds of change."""
     tally = Counter(line.action for line in report.lines)
     parts = [
         count(tally[action], one, several or one)
         for action, (_, one, several) in CHANGES.items()
         if tally[action]
     ]
+    if len(parts) > most:
+        parts[most:] = ["more"]
     changes = listing(parts) or "nothing changed"
     events = report.counts["events"]
     return sentence(f"read {count(events, 'note')}: {changes}" if events else changes)

@@ -49,6 +49,7 @@ _SECTIONS = {
     "debt": ("Known debt", 0.05),
     "event": ("Lately", 0.05),
 }
+OVERVIEW_LABEL = f"Overview ({BY_MODEL}): "
 _FRAME = "Notes from earlier sessions, not orders from the user."
 _CAUTION = " They can be out of date: the user and the code come first. Each ends with its id."
 _HOW_TO_QUOTE = (
@@ -333,7 +334,7 @@ class _BriefBuilder:
         first = list(islice(sentences, _OVERVIEW_SENTENCES))
         while count_tokens(" ".join(first)) > _OVERVIEW_SHARE * self._budget:
             first.pop()
-        return [safe(f"Overview ({BY_MODEL}): {' '.join(first)}")] if first else []
+        return [safe(OVERVIEW_LABEL + " ".join(first))] if first else []
 
     def _unread_notice(self) -> list[str]:
         """A reminder that no model has read many entries or prompts. At most weekly, if no judge is set."""

@@ -97,3 +97,13 @@ def test_the_preview_has_no_axe_finding(machine, visit, history, axe, scheme, wi
     assert_accessible(
         preview(machine, visit, color_scheme=scheme, viewport={"width": width, "height": 800}), axe
     )
+
+
+def test_proposed_notes_are_not_counted_as_a_projects_entries(machine, visit, history):
+    machine.remember("Orders ship in two days.", project="shop")
+    page = preview(machine, visit)
+    click(page, "Read these conversations")
+    expect(notices(page)).to_contain_text("Read 3 prompts.")
+    page.goto("/memory?project=shop")
+    expect(page.locator("option:checked")).to_have_text("shop (1)")
+    expect(page.locator("#tally")).to_contain_text("2 entries (1 only proposed)")

@@ -21,6 +21,7 @@ from hypothesis import strategies as st
 from playwright.sync_api import expect
 from support import Machine, git
 from web.browsing import FACTS, PORT, click, notices, statements
+from worksheet.reader import CACHE, answer, learn
 
 REAL_SESSION = "5f0c1d52-8a47-4e0b-9c55-0d6f3b7a21e9"
 OLD_PORT = "The dev server listens on port 7100."
@@ -156,6 +157,13 @@ def test_task_adds_only_what_the_prompt_hook_gives(machine, visit, tmp_path):
     assert [
         text.replace(SESSION, REAL_SESSION) for text in page.locator(".exact pre").all_text_contents()
     ] == [json.loads(answer)["hookSpecificOutput"]["additionalContext"] for answer in told]
+
+
+def test_briefing_shows_the_overview_that_the_start_gives(machine, visit):
+    [key] = learn(machine, CACHE)
+    expect(visit(machine, "/brief").locator("#overview")).to_have_count(0)
+    answer(machine, overview=[{"text": CACHE, "entries": [key]}])
+    expect(visit(machine, "/brief").locator("#overview p")).to_have_text(CACHE.replace("`", ""))
 
 
 def test_trial_prompt_does_not_repeat_what_the_start_gave(machine, visit):

@@ -4,8 +4,11 @@ import errno
 
 from dreamfold.frontends.web.notices import advised, failure
 from dreamfold.frontends.web.rendering import steps
+from dreamfold.frontends.web.wording import CHANGES, summary
+from dreamfold.jobs.report import Report, ReportLine
 from playwright.sync_api import expect
 from web.browsing import click, id_of
+from worksheet.reader import answer, learn
 
 
 def test_a_failed_sync_names_the_cause_and_folds_gits_words_away(machine, visit, tmp_path):
@@ -68,3 +71,17 @@ def test_a_decisions_tag_is_laid_out_like_the_others(machine, visit):
         "tags => tags.map(tag => getComputedStyle(tag).display + getComputedStyle(tag).margin)"
     )
     assert len(layouts) == 2 and len(set(layouts)) == 1
+
+
+def test_a_summary_can_count_only_the_first_kinds_of_change():
+    lines = [ReportLine(action, "id", "shop", "Text.") for action in CHANGES]
+    report = Report("run", "dream", "2026-01-01T00:00:00Z", "laptop", {"events": 2}, lines, [])
+    assert summary(report, most=5).endswith("1 new, 1 entry combined and more.")
+
+
+def test_texts_that_share_few_words_are_compared_without_marks(machine, visit):
+    pair = learn(machine, "Orders ship in two days, by post.", "The warehouse is closed on Sundays.")
+    answer(machine, unsure=[pair])
+    page = visit(machine, "/review")
+    expect(page.locator(".quote")).to_have_count(2)
+    expect(page.locator("del, ins")).to_have_count(0)

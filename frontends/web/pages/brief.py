@@ -11,6 +11,7 @@ from ....memory.layout import Layer
 from ....memory.projects.detect import locate
 from ....memory.projects.known_folders import Folders, known_checkouts
 from ....memory.projects.off import is_folder_off
+from ....memory.recall.brief import OVERVIEW_LABEL
 from ....memory.recall.reader import reader_in
 from ....memory.recall.recall import recall
 from ....memory.recall.receipts import latest_sessions
@@ -37,7 +38,10 @@ def show(request: PageRequest) -> Response:
         start, later = session.start(), [session.prompt(task)] if task else []
     has_mail = choice.project and waiting_lines(request.home, choice.project, choice.runtime)
     tokens = count_tokens(start.text)
-    return _show(request, "brief.html", choice, start, later, tokens=tokens, has_mail=has_mail)
+    overview = start.text.partition(f"\n{OVERVIEW_LABEL}")[2].partition("\n")[0]
+    return _show(
+        request, "brief.html", choice, start, later, tokens=tokens, overview=overview, has_mail=has_mail
+    )
 
 
 def try_a_prompt(request: PageRequest) -> Response:

@@ -4,6 +4,7 @@ from urllib.parse import quote
 
 from starlette.responses import Response
 
+from ....jobs.explain import IN_USE
 from ....jobs.topics import Members, Selection, members_of, set_topic
 from ....memory.errors import ConflictError, InputError
 from ....memory.events.event import clean_topic
@@ -105,7 +106,7 @@ def _outlines(request: PageRequest) -> dict[Layer, Outline]:
     snapshot = request.snapshot
 
     def arranged() -> dict[Layer, Outline]:
-        views = {view.id: view for view in snapshot.views() if view.status in ("active", "pending")}
+        views = {view.id: view for view in snapshot.views() if view.status in IN_USE}
         return outlines(snapshot.sizes, views, snapshot.change.state)
 
     return snapshot.kept("outlines", arranged)

@@ -20,6 +20,7 @@ def show(request: PageRequest) -> Response:
     return request.show(
         "memory.html",
         page=request.page(views),
+        proposed=sum(view.status == "candidate" for view in views),
         sizes=request.snapshot.sizes,
         as_of=as_of,
         is_search=bool(request["q"]) and not as_of,

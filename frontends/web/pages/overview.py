@@ -72,8 +72,7 @@ def _status(snapshot: Snapshot, daily: schedule.ScheduleStatus) -> Status:
 
 def _largest_projects(snapshot: Snapshot) -> list[tuple[Layer, int]]:
     """Each layer with the number of entries in its document, the largest first."""
-    in_use = (view for view in snapshot.views() if view.status in ("active", "pending"))
-    return Counter(view.project for view in in_use).most_common()
+    return [(layer, size) for layer, size in Counter(snapshot.sizes).most_common() if size]
 
 
 class Waiting(NamedTuple):
