@@ -16,7 +16,7 @@ from ...memory.home.settings import Settings
 from ...memory.matching.llm import ask, is_endpoint
 from ...memory.matching.llm.prompt import Prompt, error_summary
 from ...memory.wording import Progress, count, count_tokens
-from ..change import looking
+from ..change import Change, looking
 from .answer import Answer, answer_schema, read_answer
 from .applying import Applied, apply_answer
 from .backlog import Usage, judges_backlog, read_usage, write_usage
@@ -47,10 +47,10 @@ def consult(home: Home, now: Time, progress: Progress) -> Consulted:
 
     A model's failure becomes a warning. Without `now`, each answer is dated when it is applied.
     """
-    consulted, settings = Consulted([], []), home.settings
-    started = now or clock.now()
+    consulted, started = Consulted([], []), now or clock.now()
     usage = read_usage(home, started)
-    while sheet := _next(home, now, usage, consulted.warnings):
+    # Read the settings for each worksheet: the user may choose another judge during a dream.
+    while sheet := _next(change := looking(home, now=now), usage, consulted.warnings):
         schema = answer_schema(has_prompts=bool(sheet.prompts))
         prompt = Prompt(sheet.instructions, _with_controls(sheet, started).contents(), schema)
         sent = count_tokens(prompt.instructions + prompt.text)
@@ -61,7 +61,7 @@ def consult(home: Home, now: Time, progress: Progress) -> Consulted:
         usage = usage._replace(tokens=spent + sent, called=started, failure="", failed_on="")
         write_usage(home, usage)
         try:
-            reply = ask(prompt, settings)
+            reply = ask(prompt, change.settings)
             tokens = reply.tokens or sent + count_tokens(reply.text)
             usage = usage._replace(tokens=spent + tokens)
             answer = _checked_answer(reply.text, sheet)
@@ -89,8 +89,7 @@ def try_judge(settings: Settings) -> None:
     _checked_answer(reply.text, sheet)
 
 
-def _next(home: Home, now: Time, usage: Usage, warnings: list[str]) -> Worksheet | None:
-    change = looking(home, now=now)
+def _next(change: Change, usage: Usage, warnings: list[str]) -> Worksheet | None:
     settings, waiting = change.settings, judges_backlog(change)
     if not settings.judge_reads_entries:
         room = max(settings.judge_cap - usage.pairs, 0)

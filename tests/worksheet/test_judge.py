@@ -176,3 +176,11 @@ def test_the_judge_gets_only_the_prompts_that_were_agreed_to_and_gets_them_apart
     machine.home.configure(read_prompts=True)
     machine.dream()
     assert "zebra" in sent(judge)
+
+
+def test_a_judge_that_is_replaced_during_a_dream_is_sent_nothing_more(machine, judge):
+    machine.remember("The boxes are labelled.", project="attic")
+    with endpoint.serving(sensible) as other:
+        judge.reply = lambda request: machine.home.configure(judge=other.url) or sensible(request)
+        machine.dream()
+    assert (len(judge.requests), len(other.requests)) == (1, 1)
