@@ -141,7 +141,7 @@ def test_codex_keeps_its_home_folder_for_a_keychain_login(fake_agent, store, sam
     write(".codex/AGENTS.md", "Be brief.")
     write(".codex/config.toml", f'cli_auth_credentials_store = "{store}"')
     fake_agent("codex", 'echo "home: ${CODEX_HOME:-default}"; exit 1')
-    assert (failure("codex") == "failed: home: default") is same_home
+    assert ("home: default" in failure("codex")) is same_home
 
 
 ASK = """

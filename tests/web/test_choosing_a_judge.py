@@ -64,6 +64,23 @@ def test_failed_test_says_why_in_plain_words(machine, visit, server):
     expect(page.get_by_role("alert")).not_to_contain_text("Errno")
 
 
+@pytest.mark.parametrize(
+    ("reply", "cause", "technical"),
+    [(404, "does not know that address or model", "HTTP Error"), (None, "failed", "RemoteDisconnected")],
+)
+def test_servers_own_words_are_folded_away(shop, visit, server, reply, cause, technical):
+    server.reply = reply
+    shop.home.configure(judge=server.url, judge_reads="entries")
+    shop.dream()
+    page = visit(shop, "/setup/judge")
+    click(page, "Send the test")
+    for place in (page.get_by_role("alert"), page.locator("#judge")):
+        expect(place).to_contain_text(cause)
+        expect(place.get_by_text(technical)).to_be_hidden()
+        place.get_by_text("Technical details").click()
+        expect(place.get_by_text(technical)).to_be_visible()
+
+
 def test_installed_agent_becomes_the_judge_without_javascript(machine, visit, cron, tmp_path):
     machine.json("schedule", "install")
     (program := cron.with_name("claude")).write_text(

@@ -29,6 +29,7 @@ _EARLIER: WeakKeyDictionary[Site, JudgeChoice] = WeakKeyDictionary()
 def show(request: PageRequest, problem: Notice | None = None) -> Response:
     settings, excluded = request.home.settings, excluded_projects(request.snapshot.change)
     projects = [project for project in request.snapshot.sizes if project]
+    usage = read_usage(request.home, clock.now())
     return request.show(
         "judge.html",
         400 if problem else 200,
@@ -37,7 +38,8 @@ def show(request: PageRequest, problem: Notice | None = None) -> Response:
         form={name: request[name] for name in _FIELDS} if request["reads"] else _as_form(settings),
         seen=_version(settings),
         agents=[RUNTIMES[name] for name in JUDGES],
-        usage=read_usage(request.home, clock.now()),
+        usage=usage,
+        last_failure=advised("The last call did not work.", "warning", [usage.failure]),
         sent=[project for project in projects if project not in excluded],
         withheld=[project for project in projects if project in excluded],
         controls=CONTROLS.values(),

@@ -3,7 +3,7 @@
 import subprocess
 from urllib.error import URLError
 
-from ...errors import DreamfoldError
+from ...errors import DreamfoldError, details
 from ...home.settings import Settings
 from .agent_cli import ask_agent
 from .endpoint import ask_endpoint
@@ -24,6 +24,6 @@ def ask(prompt: Prompt, settings: Settings) -> Reply:
         raise DreamfoldError("gave a reply that cannot be read") from None
     except URLError as error:
         cause = getattr(error.reason, "strerror", None) or str(error.reason)
-        raise DreamfoldError(f"failed: it cannot be reached ({error_summary(cause)})") from None
+        raise DreamfoldError(f"failed: it cannot be reached{details(error_summary(cause))}") from None
     except OSError as error:
-        raise DreamfoldError(f"failed: {error_summary(str(error))}") from None
+        raise DreamfoldError(f"failed before it had answered{details(error_summary(str(error)))}") from None

@@ -112,7 +112,8 @@ class Output(NamedTuple):
 
     def failure(self, cause: object = None) -> DreamfoldError:
         message = " ".join(str(cause).split()) if cause else self.err or self.out
-        return DreamfoldError(f"failed: {error_summary(message) or f'exit code {self.code}'}")
+        said = error_summary(message) or f"exit code {self.code}"
+        return DreamfoldError(f"failed: the agent reported an error{details(said)}")
 
 
 class AgentCall(NamedTuple):

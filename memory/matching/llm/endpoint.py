@@ -11,7 +11,7 @@ from urllib.error import HTTPError
 from urllib.parse import urlsplit
 from urllib.request import ProxyHandler, Request, build_opener
 
-from ...errors import DreamfoldError
+from ...errors import DreamfoldError, details
 from ...home.settings import Settings
 from ..deadline import within
 from .prompt import Prompt, Reply, error_summary, token_count
@@ -19,6 +19,11 @@ from .prompt import Prompt, Reply, error_summary, token_count
 _MOST_REPLY_BYTES = 1 << 20
 _BAD_REQUEST = (400, 422)
 _BUSY = (408, 429, 502, 503, 504, 529)
+_CAUSES = {
+    **dict.fromkeys((401, 403), "the server needs a valid key"),
+    404: "the server does not know that address or model",
+    **dict.fromkeys(_BUSY, "the server is busy"),
+}
 _SECONDS_BEFORE_RETRIES = (2.0, 8.0)
 
 
@@ -44,7 +49,9 @@ def ask_endpoint(prompt: Prompt, settings: Settings) -> Reply:
     try:
         reply = json.loads(within(settings.judge_timeout, exchange))
     except HTTPError as error:
-        raise DreamfoldError(f"failed: HTTP Error {error.code}: {_explanation(error, settings)}") from None
+        cause = _CAUSES.get(error.code, "the server reported an error")
+        said = f"HTTP Error {error.code}: {_explanation(error, settings)}"
+        raise DreamfoldError(f"failed: {cause}{details(said)}") from None
     choice = reply["choices"][0]
     if choice.get("finish_reason") == "length":
         raise DreamfoldError("gave a reply that was cut off at the model's token limit")
