@@ -66,6 +66,11 @@ class PageRequest:
         return None if self["project"] in ("", SHARED) else self["project"]
 
     @property
+    def current_layer(self) -> Layer:
+        """`layer` under its present name, since a link or an open tab may be older than a rename."""
+        return self.snapshot.change.state.names.layer(self.layer)
+
+    @property
     def caller(self) -> Caller:
         return in_person(self.home)
 

@@ -203,3 +203,13 @@ def test_question_about_an_entry_is_answered_on_its_page(machine, visit, ask):
     page.get_by_role("button", name="The newer is right").click()
     expect(page.locator(".lead")).to_contain_text("something newer took its place")
     assert machine.texts() == ["The cache holds 500 items."]
+
+
+@pytest.mark.parametrize(("linked", "project"), [("shop", "store"), ("attic", "attic")])
+def test_entry_for_a_renamed_or_new_project_is_not_shared_with_all(shop, visit, linked, project):
+    shop.json("project", "rename", "shop", "store")
+    page = visit(shop, f"/memory/new?project={linked}")
+    words(page).fill(TYPED)
+    click(page, "Add")
+    expect(notices(page)).to_contain_text("Added.")
+    assert {entry["text"]: entry["project"] for entry in shop.entries()}[TYPED] == project

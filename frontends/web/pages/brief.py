@@ -68,7 +68,7 @@ def show_sessions(request: PageRequest) -> Response:
 def _choice(request: PageRequest) -> _Choice:
     home, sizes = request.home, request.snapshot.sizes
     largest = max(filter(None, sizes), key=sizes.__getitem__, default=None)
-    project = request.snapshot.change.state.names.layer(request.layer) if request["project"] else largest
+    project = request.current_layer if request["project"] else largest
     if project not in sizes:
         raise NotFoundError("there is no such project")
     names = [runtime.name for runtime in _WITH_HOOKS]

@@ -106,9 +106,11 @@ def _lines(text: str) -> tuple[str, ...]:
 
 def show_new(request: PageRequest, problem: Notice | None = None) -> Response:
     # The form must also open if the memory cannot be read, to show what was typed.
-    sizes = request.snapshot.sizes if request.can_read_home else {request.layer: 0}
-    values = {"draft": _typed(request), "sizes": sizes, "topics": _topics(request, request.layer)}
-    return request.show("new.html", 400 if problem else 200, problem=problem, **values)
+    layer = request.current_layer if request.can_read_home else request.layer
+    sizes = dict(request.snapshot.sizes if request.can_read_home else {})
+    sizes.setdefault(layer, 0)
+    values = {"draft": _typed(request), "sizes": sizes, "topics": _topics(request, layer)}
+    return request.show("new.html", 400 if problem else 200, layer=layer, problem=problem, **values)
 
 
 def add(request: PageRequest) -> Response:

@@ -11,7 +11,7 @@ from ..request import Handler, PageRequest
 
 
 def show(request: PageRequest) -> Response:
-    if (current := request.snapshot.change.state.names.layer(request.layer)) != request.layer:
+    if (current := request.current_layer) != request.layer:
         return request.redirect(request.address(project=current))
     as_of = wording.end_of(request["date"]) if request["date"] else ""
     views = _listed(request, as_of)
