@@ -103,6 +103,24 @@ def test_list_says_when_each_guard_last_stopped_an_agent_and_tries_them_all(mach
     assert not is_stopped(page, "npm install")
     page.get_by_label("In the project").select_option("billing")
     assert is_stopped(page, "npm install")
+    machine.json("project", "rename", "billing", "invoices")
+    assert is_stopped(page, "npm install")
+
+
+def test_trial_does_not_take_a_file_in_the_users_folder_for_one_in_the_project(machine, visit):
+    page = visit(machine, f"/entry/{machine.remember(RULE, kind='rule')}/guards")
+    type_guard(page, "~/.zshrc", on="Editing files")
+    assert not is_stopped(page, file="~/.zshrc")
+    expect(page.locator("#form .standing")).to_contain_text("can never match")
+
+
+def test_guards_of_a_rule_that_a_pending_note_replaces_say_so(machine, visit):
+    rule = machine.remember(RULE, kind="rule", guard=PUSH)
+    machine.dream()
+    machine.remember("Force pushes are fine now.", kind="rule", supersedes=rule)
+    page = visit(machine, f"/entry/{rule}/guards")
+    expect(page.locator(".standing")).to_contain_text("Agents are not told this")
+    assert not is_stopped(page, PUSH)
 
 
 def test_stale_tab_keeps_its_typed_guard_and_overwrites_no_other(machine, visit):
@@ -119,7 +137,9 @@ def test_stale_tab_keeps_its_typed_guard_and_overwrites_no_other(machine, visit)
     assert guards_of(machine) == ["git push -f", PUSH]
 
 
-@pytest.mark.parametrize("target", ["", "block: rm", "x" * 501])
+@pytest.mark.parametrize(
+    "target", ["", "block: rm", "x" * 501, "|", "# later", f"curl -H ghp_{'aB3dE6gH9' * 4}"]
+)
 def test_unusable_guard_is_refused_and_stays_in_the_form(machine, visit, target):
     page = visit(machine, f"/entry/{machine.remember(RULE, kind='rule')}/guards")
     type_guard(page, target)

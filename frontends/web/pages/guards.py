@@ -1,5 +1,6 @@
 """Guards: the list of all, and the form that changes an entry's. Both can try a command or a file."""
 
+import os
 from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
@@ -46,7 +47,8 @@ def show_all(request: PageRequest) -> Response:
     guards = snapshot.kept(
         "guards", lambda: [cached_guard(view.id, one) for view in views for one in view.attributes.guards]
     )
-    project = request.layer if request["project"] else next((v.project for v in views if v.project), None)
+    first = next((view.project for view in views if view.project), None)
+    project = request.current_layer if request["project"] else first
     page = request.page(views)
     return request.show(
         "guards.html",
@@ -72,7 +74,7 @@ def show(request: PageRequest, problem: Notice | None = None) -> Response:
     return request.show(
         "guard.html",
         400 if problem else 200,
-        entry=view,
+        entry=request.snapshot.as_shown(view),
         refusals=_refusals(request, view),
         problem=problem,
         warnings=warnings,
@@ -121,7 +123,8 @@ def _trials(request: PageRequest, project: Layer, guards: Sequence[CachedGuard])
     is_off = project in projects_off(home)
     for field, tool, key in (("command", "Bash", "command"), ("file", "Edit", "file_path")):
         if typed := request[field]:
-            matches = guard_matches(ToolUse(tool, {key: typed}, reader.folder, tool == "Bash"), list(guards))
+            use = ToolUse(tool, {key: os.path.expanduser(typed)}, reader.folder, tool == "Bash")
+            matches = guard_matches(use, list(guards))
             fired = [] if is_off else applicable(home, reader, matches, is_on_disk=real is not None)
             told = refusal_text(fired, reader, TEXT_BYTES) if fired else ""
             trials.append(Trial(typed, field == "file", bool(matches), fired, told))
