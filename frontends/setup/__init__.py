@@ -82,10 +82,11 @@ def set_up_without_runtimes(home: Home, *, launcher: bool, progress: Progress = 
 
 def take_down(home: Home, *, only: Sequence[str] = (), dry_run: bool = False) -> SetupResult:
     """Disconnect the runtimes in `only`. If it is empty, remove all, with the daily job and launcher."""
+    # Find them first: disconnecting may remove the only folder by which a runtime is found.
+    chosen = _named(only) or find_runtimes()
     plan = plan_disconnecting(home, _named(only) if only else known_runtimes(), launcher=not only)
     plan = plan if dry_run else apply_plan(plan)
     touched = {name for change in plan.changes for name in change.runtimes}
-    chosen = _named(only) or find_runtimes()
     runtimes = [runtime for runtime in chosen if runtime.name in touched]
     steps = [
         f"remove the Dreamfold plugin in {runtime.label} too, or it keeps that agent connected"

@@ -10,6 +10,7 @@ from hashlib import sha256
 from pathlib import Path
 from typing import NamedTuple
 
+from ...memory.errors import details
 from ...memory.files import read_file, write_file
 from ...memory.home import Home
 from ...memory.home.health import Finding
@@ -333,12 +334,12 @@ def _remove_settings(file: SettingsFile, settings: list[Setting], record: FileRe
 
 
 def _read_only(path: Path, runtimes: tuple[str, ...]) -> Obstacle:
-    return Obstacle(path, runtimes, "is read-only", "make it writable, and run this again", True)
+    return Obstacle(path, runtimes, "is read-only", "make it writable, and try again", True)
 
 
 def _unreadable(path: Path, runtimes: tuple[str, ...], error: Exception) -> Obstacle:
     cause = error.strerror if isinstance(error, OSError) else str(error)
-    return Obstacle(path, runtimes, f"cannot be edited: {cause}", "correct it, and run this again", True)
+    return Obstacle(path, runtimes, f"cannot be edited{details(cause)}", "correct it, and try again", True)
 
 
 def _apply_change(change: FileChange) -> Obstacle | None:
@@ -347,7 +348,7 @@ def _apply_change(change: FileChange) -> Obstacle | None:
     try:
         if read_file(target) != change.before:
             return Obstacle(
-                change.path, change.runtimes, "changed while setup was running", "run this again", True
+                change.path, change.runtimes, "changed while setup was running", "try again", True
             )
         if change.before is not None and not os.access(target, os.W_OK):
             return _read_only(change.path, change.runtimes)
@@ -358,7 +359,7 @@ def _apply_change(change: FileChange) -> Obstacle | None:
         if change.before is None and change.mode:
             target.chmod(change.mode)
     except OSError as error:
-        remedy = "check its permissions, and run this again"
+        remedy = "check its permissions, and try again"
         return Obstacle(change.path, change.runtimes, f"cannot be written: {error.strerror}", remedy, True)
     return None
 

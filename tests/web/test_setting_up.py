@@ -289,6 +289,7 @@ def test_disconnecting_everything_names_the_launcher_and_can_be_undone(machine, 
         return [file.read_text() if file.exists() else "" for file in files]
 
     machine.json("schedule", "install")
+    machine.json("setup", "--runtime", CLAUDE_DESKTOP.name, "--fleet-tools")
     before, asked = installed(), []
     page = visit(machine, "/setup")
     page.on("dialog", lambda dialog: (asked.append(dialog.message), dialog.accept()))
@@ -297,7 +298,7 @@ def test_disconnecting_everything_names_the_launcher_and_can_be_undone(machine, 
     assert "application" in asked[0] and not any(installed())
     click(page, "Undo")
     expect(notices(page).last).to_contain_text("The daily job is set")
-    assert installed() == before
+    assert installed() == before and machine.json("status")["agents"][CLAUDE_DESKTOP.name]
 
 
 @pytest.mark.parametrize(
@@ -402,3 +403,29 @@ def test_passages_that_an_import_left_out_can_be_read(machine, visit, axe):
     expect(page.locator(".skipped")).not_to_contain_text(key)
     page.evaluate(axe)
     assert page.evaluate("axe.run()")["violations"] == []
+
+
+def test_saved_choice_with_a_warning_is_not_called_no_change(shop, visit):
+    page = visit(shop, "/setup")
+    page.get_by_label("One that is not listed yet").fill("attic")
+    apply(page)
+    expect(notices(page)).to_contain_text(["Your set-up is saved.", "Check the name"])
+    assert shop.home.private_projects() == {"attic"}
+
+
+def test_agents_damaged_settings_are_named_and_the_parsers_words_folded_away(shop, claude, visit):
+    claude.write_text("{broken")
+    page = visit(shop, "/setup")
+    page.get_by_label("Claude Code").check()
+    apply(page)
+    expect(page.get_by_role("alert")).to_contain_text("settings.json cannot be edited")
+    expect(page.get_by_text("line 1 column 2")).to_be_hidden()
+    page.get_by_text("Technical details").click()
+    expect(page.get_by_text("line 1 column 2")).to_be_visible()
+
+
+def test_tilde_alone_names_the_users_folder(machine, visit):
+    page = visit(machine, "/setup")
+    page.get_by_label("Another file or folder").fill("~")
+    apply(page, "Set up Dreamfold")
+    expect(page.get_by_role("alert")).to_contain_text(f"Found no memory files in {Path.home()}.")

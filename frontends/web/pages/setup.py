@@ -1,5 +1,6 @@
 """The set-up page: its form, connecting and disconnecting agents, and what an import left out."""
 
+import os
 from pathlib import Path
 from urllib.parse import urlencode
 
@@ -139,8 +140,8 @@ def _read_form(request: PageRequest) -> SetupForm:
 
 
 def _existing(typed: str) -> Path:
-    path = Path.home() / typed.removeprefix("~/")
-    if not path.exists():
+    path = Path.home() / os.path.expanduser(typed)
+    if not os.path.exists(path):
         raise InputError(f"there is no file or folder at {path}")
     return path
 

@@ -59,11 +59,10 @@ def apply_setup_form(site: Site, form: SetupForm, progress: Progress) -> list[No
         # Offer no undo for each step: "Disconnect everything" reverses the first set-up.
         buttons = [button for button in buttons if not button.posts]
     others = [one for tone in ("bad", "warning") for one in notices if one.tone == tone]
+    if not (good or others):
+        return [Notice("Nothing was changed.")]
     if not any(one.tone == "bad" for one in others):
-        return [
-            Notice("Your set-up is saved." if good else "Nothing was changed.", "good", good, buttons),
-            *others,
-        ]
+        return [Notice("Your set-up is saved.", "good", good, buttons), *others]
     return [*others, Notice("This part worked:", "good", good, buttons)] if good else others
 
 
