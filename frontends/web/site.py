@@ -127,6 +127,9 @@ class Snapshot:
     def as_shown(self, stored: View) -> View:
         """Return `stored` as agents see it, but keep its digest, which edits use to detect a conflict."""
         if view := self.shown.get(stored.id):
+            if view.status == "pending" and not view.topic:
+                # The forecast does not assign the topic that a note was recorded with.
+                view = view._replace(topic=stored.topic)
             return view if view.digest == stored.digest else view._replace(digest=version_of(stored))
         return not_shown(stored, clock.now())
 

@@ -214,6 +214,14 @@ def test_events_and_new_notes_say_why_they_cannot_be_moved(machine, keys, visit)
     expect(page.get_by_label("To a new topic")).to_be_visible()
 
 
+def test_a_new_note_is_under_the_topic_that_it_was_recorded_with(machine, keys, visit):
+    machine.remember("Tea is sold by weight.", topic="Caching")
+    page = visit(machine, "/project/shop")
+    expect(page.locator(".chapters section").first).to_contain_text("Tea is sold")
+    open_topic(page, "Caching")
+    expect(notices(page)).to_contain_text("1 new note cannot be moved yet")
+
+
 @pytest.mark.parametrize(("scheme", "width"), [("light", 1280), ("dark", 360)])
 def test_documents_have_no_axe_finding(machine, keys, visit, axe, tmp_path, scheme, width):
     learn(machine, {"text": f"See https://example.com/{'long' * 40}.", "kind": "thread"}, project="billing")
