@@ -1,8 +1,10 @@
 """Old conversations are read only after a preview, and only for the projects that were ticked."""
 
 import json
+import threading
 
 import pytest
+from dreamfold.frontends.web.pages import conversations
 from importing.test_history import claude, repository
 from matching import endpoint
 from playwright.sync_api import expect
@@ -86,6 +88,23 @@ def test_nothing_is_read_if_an_unticked_project_has_joined_a_ticked_one(machine,
     assert files_with(machine, DIARY) == []
     click(page, "See what is there")
     expect(page.locator(".choice")).to_have_text(["shop3 prompts"])
+
+
+def test_progress_is_shown_while_the_files_are_read(machine, visit, history, monkeypatch):
+    page, was_seen, import_history = preview(machine, visit), threading.Event(), conversations.import_history
+
+    def held(*arguments, **options):
+        imported = import_history(*arguments, **options)
+        was_seen.wait()
+        return imported
+
+    monkeypatch.setattr(conversations, "import_history", held)
+    try:
+        click(page, "Read these conversations")
+        expect(page.locator("#progress")).to_have_text("100% of 2 files")
+    finally:
+        was_seen.set()
+    expect(notices(page)).to_contain_text("Read 3 prompts.")
 
 
 def test_a_computer_without_conversations_says_so(machine, visit):
