@@ -28,7 +28,7 @@ class Selection(NamedTuple):
 class Members(NamedTuple):
     movable: list[Entry]
     fixed: list[Entry]
-    """The lines that a person wrote under their own heading or lead-in."""
+    """The lines that a person wrote under a heading or a lead-in."""
     version: str
 
 

@@ -38,8 +38,11 @@ class Topics:
         return entry.topic_by == PERSON or any(one in self._layout(one.file)[1] for one in entry.family())
 
     def is_fixed(self, entry: Entry) -> bool:
-        """Whether a person wrote the line under their own heading or lead-in. No patch moves such a line."""
-        return bool(entry.raw) and not ID_MARK.search(entry.raw) and entry in self._layout(entry.file)[1]
+        """Whether a person wrote the line under a topic's heading or a lead-in. No patch moves such a line."""
+        if not entry.raw or ID_MARK.search(entry.raw):
+            return False
+        is_under_a_topic = bool(entry.section) and not DAY_HEADING.fullmatch(entry.section)
+        return is_under_a_topic or entry in self._layout(entry.file)[1]
 
     def respell(self, layer: Layer, topic: str) -> None:
         """Have `assign` use this spelling, instead of the one that the topic's entries have."""

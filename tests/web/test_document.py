@@ -191,15 +191,27 @@ def test_a_persons_headings_are_shown_and_their_lines_stay_with_the_reason(machi
     page = visit(machine, "/project/shop")
     expect(headings(page)).to_have_text(["Caching", "Operations", "Staging / Database", "Other facts"])
     open_move(page, "5433")
-    expect(notices(page)).to_contain_text("under your own heading")
+    expect(notices(page)).to_contain_text("by hand under a heading")
     expect(notices(page)).to_contain_text("rules.md")
     expect(page.locator("main form")).to_have_count(0)
     click(page, "shop")
     open_topic(page, "Operations")
     expect(notices(page)).to_contain_text("1 entry cannot be moved")
     rename(page, "Servers")
-    expect(notices(page)).to_contain_text("Left under your own heading: 1 entry")
+    expect(notices(page)).to_contain_text("Left under the old heading: 1 entry")
     assert machine.read(RULES) == own and sections(machine)["Servers"] == ["Backups", "Mail"]
+
+
+def test_a_line_typed_under_a_models_heading_stays_there_in_the_file_and_on_the_page(machine, keys, visit):
+    typed = machine.read(FACTS).replace("## Operations\n\n", "## Operations\n\n- Logs are kept for a week.\n")
+    machine.write(FACTS, typed)
+    machine.dream()
+    page = visit(machine, "/project/shop")
+    open_topic(page, "Operations")
+    rename(page, "Servers")
+    expect(notices(page)).to_contain_text("Left under the old heading: 1 entry")
+    expect(headings(page)).to_have_text(["Caching", "Operations", "Servers", "Other facts"])
+    assert sections(machine)["Operations"] == ["Logs"]
 
 
 def test_events_and_new_notes_say_why_they_cannot_be_moved(machine, keys, visit):

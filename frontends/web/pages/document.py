@@ -93,7 +93,7 @@ def change_topic(request: PageRequest) -> Response:
     else:
         text = f"Renamed “{selection.topic}” to “{to}”."
     if members.fixed:
-        text += f" Left under your own heading: {count(len(members.fixed), 'entry')} written by hand."
+        text += f" Left under the old heading: {count(len(members.fixed), 'entry')} written by hand."
     return request.redirect_after(text, corrected, request.back(document_address(outline.layer)))
 
 
