@@ -38,7 +38,7 @@ class Topics:
         return entry.topic_by == PERSON or any(one in self._layout(one.file)[1] for one in entry.family())
 
     def is_fixed(self, entry: Entry) -> bool:
-        """Whether a person wrote the line under a topic's heading or a lead-in. No patch moves such a line."""
+        """Whether a person wrote the line under a heading or a lead-in. No patch moves such a line."""
         if not entry.raw or ID_MARK.search(entry.raw):
             return False
         is_under_a_topic = bool(entry.section) and not DAY_HEADING.fullmatch(entry.section)
