@@ -75,7 +75,8 @@ def test_copilot_gets_the_brief_and_its_entries_again_after_a_compaction(desk, n
 
 @with_subagent_hooks
 def test_a_subagent_that_inherits_the_conversation_gets_nothing_twice(desk, notes, name):
-    run = desk.agent(name, steps=[READ, {"fork": "Look around."}, *WAIT[name]], subagent=[READ])
+    # Claude Code writes its transcript with a short delay, so pause as a real model does.
+    run = desk.agent(name, steps=[READ, "sleep 1", {"fork": "Look around."}, *WAIT[name]], subagent=[READ])
     assert times(run.subagent_requests[-1]) == [1, 0, 1] and briefs(run.subagent_requests[-1]) == 1
 
 

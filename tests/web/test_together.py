@@ -75,7 +75,7 @@ def test_two_machines_share_a_memory_through_a_remote_over_http(
         expect(notices(page).first).to_contain_text("news of 1 entry went out")
         assert Machine(tmp_path / "other").init("--remote", url).texts() == [PORT]
     click(page, "Sync now")
-    expect(page.get_by_role("alert")).to_contain_text("Could not reach the remote")
+    expect(page.get_by_role("alert")).to_contain_text("Could not reach the sync location")
 
 
 def test_agents_page_names_each_thing_and_lets_a_person_end_a_review(crew, visit):
