@@ -67,6 +67,8 @@ class Account:
     believed_once: set[str] = field(default_factory=set)
     removed: set[str] = field(default_factory=set)
     """Those that a person took out of the files."""
+    removed_once: set[str] = field(default_factory=set)
+    """Those that had two lines, of which a person took out one."""
     retired: set[str] = field(default_factory=set)
     """Those that a person took out of the active memory, if only into the archive."""
     purged: set[str] = field(default_factory=set)
@@ -212,8 +214,10 @@ class World:
         with suppress(InputError):
             yield
         left = _word_counts(home)
-        # A word that was imported twice has two lines. Another home may take out the other one, or not.
-        one_of_two = set(shown - left) & self.account.imported & set(left)
+        # A word that was imported twice or repeated has two lines, and each home may lose a different one.
+        fewer = set(shown - left) & set(left)
+        one_of_two = fewer & (self.account.imported | self.account.removed_once)
+        self.account.removed_once |= fewer
         self.account.disputed |= one_of_two
         self.account.removed |= (shown.keys() - left.keys()) | one_of_two
         self.account.retired |= active - words_in(home, active=True)
