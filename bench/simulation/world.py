@@ -216,11 +216,12 @@ class World:
         left = _word_counts(home)
         # A word that was imported twice or repeated has two lines, and each home may lose a different one.
         fewer = set(shown - left) & set(left)
-        one_of_two = fewer & (self.account.imported | self.account.removed_once)
+        second = fewer & self.account.removed_once
+        one_of_two = second | (fewer & self.account.imported)
         self.account.removed_once |= fewer
         self.account.disputed |= one_of_two
         self.account.removed |= (shown.keys() - left.keys()) | one_of_two
-        self.account.retired |= active - words_in(home, active=True)
+        self.account.retired |= (active - words_in(home, active=True)) | second
         self.account.cleared |= marks - marks_in(home)
 
     def save(self, path: Path, text: str) -> None:
