@@ -293,6 +293,18 @@ def purge_late_copies(draft: Draft, purging: Sequence[Run], adding: Sequence[Run
             _restore_replaced(draft, entry, adding)
 
 
+def record_implied_purges(draft: Draft) -> None:
+    """Give a Purge record to each entry that was erased only with another, such as a combination.
+
+    Without its digests, a machine that receives the blanked ledger cannot recognise the entry's lines.
+    """
+    for entry in [one for one in draft.state.entries.values() if one.purged]:
+        records = [step.record for step in entry.history]
+        has_text = any(isinstance(one, Add | Reword) and one.text for one in records)
+        if has_text and not any(isinstance(one, Purge) for one in records):
+            draft.add(_purge_of(entry, ()))
+
+
 def _restore_replaced(draft: Draft, copy: Entry, runs: Sequence[Run]) -> None:
     """Bring back what an erased copy replaced in these runs, which the user had not seen when purging."""
     for record in (one for run in runs for one in run.records if isinstance(one, Replace)):

@@ -174,7 +174,7 @@ class Exchange:
         if not theirs:
             return
         from ...memory.matching.tiers import Tiers
-        from ..correct.purge import purge_late_copies
+        from ..correct.purge import purge_late_copies, record_implied_purges
         from ..plan.loss_guard import active_entry_files, defer_mass_retirements
         from ..plan.promote import Promoter, touched_by
         from ..plan.reconcile import reconcile
@@ -182,6 +182,7 @@ class Exchange:
         erasure = change.draft("sync")
         for purging, adding in ((ours, theirs), (theirs, ours)):
             purge_late_copies(erasure, purging, adding)
+        record_implied_purges(erasure)
         change.commit(erasure)
         draft, before = change.draft("sync"), active_entry_files(change.state)
         with closing(Tiers(change.home, progress, download=False)) as tiers:

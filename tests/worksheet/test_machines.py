@@ -1,6 +1,7 @@
 """Two machines that read at once converge, and lose no words."""
 
 import json
+import re
 
 import pytest
 from sync.remotes import delete_line, files_holding, history, replace, settle
@@ -195,6 +196,25 @@ def test_a_purge_of_one_source_spares_an_overlapping_combination(laptop, mini, k
     combine(mini, [keys[0], keys[2]], CACHE_AND_PURGE)
     meet()
     assert "15 minutes" in mini.read(FACTS) and "make warm" not in mini.read(FACTS)
+
+
+@pytest.mark.parametrize("is_edited", [False, True])
+@pytest.mark.parametrize("markup", ["cache", "**cache**"])
+def test_a_purge_finds_an_unseen_combination_whose_line_lost_its_id(
+    laptop, mini, keys, meet, is_edited, markup
+):
+    meet.prepare()
+    combine(laptop, keys[:2], CACHE_AND_WARM)
+    if is_edited:
+        laptop.json("edit", keys[0], "--cue", "slow pages")
+    laptop.sync()
+    lines = re.sub(r" <!-- id:\w+ -->", "", laptop.read(FACTS))
+    laptop.write(FACTS, re.sub(r"\bcache\b", markup, lines))
+    mini.json("forget", keys[1], "--purge")
+    mini.sync()
+    meet()
+    assert files_holding(laptop.root, "make warm") == files_holding(mini.root, "make warm") == []
+    assert shop(mini) == sorted([CACHE, PURGE, *OTHERS])
 
 
 def test_two_undos_of_overlapping_combinations_bring_back_every_source(laptop, mini, keys, meet):
