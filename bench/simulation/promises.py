@@ -159,4 +159,7 @@ def _check_reports(world: World, erased: set[str]) -> None:
     leaving = [getattr(line, _LEAVING[line.action]) for line in lines if line.action in _LEAVING]
     told = WORD.findall(str([*leaving, *(line.text for line in lines if line.reason == "as closed")]))
     untold = world.account.believed_once - words_in(world.homes[0], active=True) - erased - set(told)
+    # An entry that ended on one home while another reworded it is reported in the earlier wording.
+    ended = set(WORD.findall(str([line.text for line in lines if line.action == "closed"])))
+    untold = {word for word in untold if ended.isdisjoint(world.account.lineage(word))}
     assert not untold, f"{untold} left the active memory, and no report says so"
