@@ -8,7 +8,7 @@ from typing import Any
 from dreamfold.jobs.answer import answer
 from dreamfold.jobs.change import looking
 from dreamfold.jobs.correct import Corrected, edit, forget, promote
-from dreamfold.jobs.correct.purge import purge
+from dreamfold.jobs.correct.purge import EARLIER_VALUE, purge
 from dreamfold.jobs.dream import dream
 from dreamfold.jobs.project import rename
 from dreamfold.jobs.review import review
@@ -156,7 +156,11 @@ def erase(world: World) -> None:
     left = words_in(here).union(elsewhere).intersection(words) & world.account.imported
     # A line that was imported into another project, under other headings, is reported instead of erased.
     assert not left or any(not one.place.startswith("/") for one in purged.remains), f"{left} is not reported"
-    world.account.imported_elsewhere |= left
+    # So is an active entry that equals a value that the erased one had replaced.
+    reported = {one.place for one in purged.remains}
+    values = {one.text for one in copies if one.role == EARLIER_VALUE}
+    equal = [one.text for one in entries if one.id in reported and one.text in values]
+    world.account.reported_by_a_purge |= left.union(WORD.findall(str(equal)))
     world.account.purged.update(words)
     world.account.purged_texts.update(
         text for one in purged.copies for text in (one.text, *one.earlier_wordings)

@@ -77,7 +77,7 @@ def _check_purges(world: World, state: State) -> set[str]:
     everything = " ".join([*texts, git(world.remote, "log", "--all", "--patch")]).lower()
     # A purge also takes the wordings that other machines gave that entry meanwhile.
     erased = {word for word in world.account.written if word.lower() not in everything}
-    left = world.account.purged - set(world.subjects) - world.account.imported_elsewhere - erased
+    left = world.account.purged - set(world.subjects) - world.account.reported_by_a_purge - erased
     assert not left, f"{left} was purged, and is still on a disk or the remote"
     records = (step.record for entry in state.entries.values() if not entry.purged for step in entry.history)
     in_use = set(MARK.findall(str(list(records))))

@@ -82,8 +82,8 @@ class Account:
     imported: set[str] = field(default_factory=set)
     dropped: set[str] = field(default_factory=set)
     """Those that were forgotten only because their line had left its file. They may be imported again."""
-    imported_elsewhere: set[str] = field(default_factory=set)
-    """Those that a purge found in another project's entry, and reported."""
+    reported_by_a_purge: set[str] = field(default_factory=set)
+    """Those that a purge found in an entry that it must keep, and reported."""
     purged_on: dict[Home, set[str]] = field(default_factory=dict)
     combined: list[set[str]] = field(default_factory=list)
     """The words of each combination that a model proposed, and of each pair that was called the same."""
