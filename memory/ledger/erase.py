@@ -174,6 +174,9 @@ def erase_local_copies(home: Home, state: State, purged: Mapping[str, Entry]) ->
         for one in (*waiting, *find_events(home, skipped))
         if erased.is_repeated_by(one, one.project, is_imported=one.agent == IMPORT)
     ]
+    # Before the purge arrived, a repeat may have been filed under the entry that this one was merged into.
+    filed = find_events(home, state.consumed.keys() - skipped - events) if erased.statements else []
+    repeats += [one for one in filed if _is_misfiled_repeat(one, state, erased)]
     delete_caches(home, events | erase_events(home, state, [*find_events(home, events), *repeats], erased))
     # While a purged line is still in its file, the caches must be deleted again later.
     seen = {file: read_file(home.local / local_layout.SEEN / file) for file in {one.file for one in new}}
@@ -181,6 +184,12 @@ def erase_local_copies(home: Home, state: State, purged: Mapping[str, Entry]) ->
     unfinished = {entry.id for entry in new if entry.file in unpatched}
     write_file(mark, "\n".join(sorted((purged.keys() | events) - unfinished)).encode())
     return True
+
+
+def _is_misfiled_repeat(event: Event, state: State, erased: PurgedText) -> bool:
+    """Whether the event has a purged wording that the entry which it supports never had."""
+    mark, entry = fingerprint(event.text), state.entries.get(state.consumed[event.id])
+    return mark in erased.statements and not (entry and mark in map(fingerprint, wordings_of(entry)))
 
 
 def erase_events(

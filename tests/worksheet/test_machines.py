@@ -217,6 +217,21 @@ def test_a_purge_finds_an_unseen_combination_whose_line_lost_its_id(
     assert shop(mini) == sorted([CACHE, PURGE, *OTHERS])
 
 
+def test_a_purge_erases_a_repeat_that_was_filed_under_another_entry_meanwhile(laptop, mini):
+    short, long = "Backups happen nightly.", "Backups run nightly, and go to the second disk."
+    [kept] = learn(laptop, long)
+    [erased] = learn(laptop, short, day=2)
+    settle(laptop, mini)
+    mini.json("forget", erased, "--purge")
+    mini.sync()
+    for number in range(3):
+        learn(laptop, f"Box {number} is empty.", project="attic")
+    assert answer(laptop, same=[{"entries": [kept, erased], "keep": kept}])["applied"] == 1
+    learn(laptop, short, day=3)
+    settle(laptop, mini)
+    assert files_holding(laptop.root, "happen nightly") == [] and shop(laptop) == [long]
+
+
 def test_two_undos_of_overlapping_combinations_bring_back_every_source(laptop, mini, keys, meet):
     combine(mini, [keys[0], keys[2]], CACHE_AND_PURGE)
     mini.sync()
