@@ -11,7 +11,7 @@ from .. import clock, ids, layout, limits, lines, word_lists
 from ..attributes import ATTRIBUTES, MARKDOWN, Attributes
 from ..clock import Time
 from ..errors import InputError
-from ..ledger.entries import Entry
+from ..ledger.entries import Entry, Wording
 from ..ledger.records import Add, Reword
 from ..statement import as_lines, one_line
 from . import lead_ins
@@ -64,11 +64,14 @@ def block_of(entry: Entry) -> Block:
 
 
 def earlier_versions(entry: Entry) -> list[Entry]:
-    """Copies of the entry with each of its earlier wordings, latest first."""
-    wordings = [record for _, record in entry.history if isinstance(record, Add | Reword)]
+    """Copies of the entry with each of its earlier wordings, latest first.
+
+    Then come the wordings that one machine's file had before its edit met another machine's.
+    """
+    records = [record for _, record in entry.history if isinstance(record, Add | Reword)]
+    wordings: list[Add | Reword | Wording] = [*reversed(records), *entry.other_wordings]
     versions = (
-        replace(entry, text=one.text, why=one.why, attributes=one.attributes, raw=one.raw)
-        for one in reversed(wordings)
+        replace(entry, text=one.text, why=one.why, attributes=one.attributes, raw=one.raw) for one in wordings
     )
     return [version for version in versions if version.raw != entry.raw or version.body != entry.body]
 

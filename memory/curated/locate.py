@@ -2,7 +2,6 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Iterator
-from dataclasses import replace
 from typing import NamedTuple
 
 from .. import layout
@@ -139,5 +138,4 @@ def _listed_first(entries: list[Entry]) -> list[Entry]:
 
 def _wordings(entry: Entry) -> Iterator[str]:
     """The entry's current markdown, and every version that some machine's file has had."""
-    elsewhere = (replace(entry, **wording._asdict()) for wording in entry.other_wordings)
-    return (markdown_of(one) for one in (entry, *earlier_versions(entry), *elsewhere) if one.text)
+    return (markdown_of(one) for one in (entry, *earlier_versions(entry)) if one.text)

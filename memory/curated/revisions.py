@@ -40,17 +40,22 @@ def changed_lines(before: bytes, after: bytes) -> tuple[frozenset[str], frozense
     return line_digests(new - old), line_digests(old - new)
 
 
-def read_revisions(home: Home, file: str, saved: Time) -> tuple[Revision, ...]:
-    """The revisions that were recent when the file was saved, oldest first."""
+def read_revisions(
+    home: Home, file: str, saved: Time, before: bytes | None, after: bytes | None
+) -> tuple[Revision, ...]:
+    """The revisions that were recent when the file changed from `before` to `after`, oldest first."""
     since = clock.shift(saved, days=-_KEPT_DAYS)
     try:
-        return tuple(
+        found = tuple(
             Revision(at, frozenset(added.split()), frozenset(removed.split()), by_hand)
             for at, added, removed, by_hand in json.loads(read_file(_revisions_path(home, file)) or b"[]")
             if at >= since
         )
     except (ValueError, TypeError, AttributeError, OSError):
         return ()
+    # A run that died before it saved the last-seen copy has noted this same edit. That is not a second save.
+    is_noted = found and found[-1][1:] == (*changed_lines(before or b"", after or b""), True)
+    return found[:-1] if is_noted else found
 
 
 def note_revision(home: Home, file: str, before: bytes | None, after: bytes | None, *, by_hand: bool) -> None:
@@ -60,7 +65,7 @@ def note_revision(home: Home, file: str, before: bytes | None, after: bytes | No
     latest = Revision(clock.now(), *changed_lines(before, after), by_hand)
     rows = [
         (one.at, " ".join(sorted(one.added)), " ".join(sorted(one.removed)), one.by_hand)
-        for one in (*read_revisions(home, file, latest.at), latest)[-_KEPT_REVISIONS:]
+        for one in (*read_revisions(home, file, latest.at, before, after), latest)[-_KEPT_REVISIONS:]
     ]
     write_file(_revisions_path(home, file), json.dumps(rows).encode(), durable=False)
 

@@ -110,8 +110,9 @@ class WorkingCopy:
         with suppress(OSError, KeyError):
             is_older = modified is not None and modified < self._seen_paths[file].stat().st_mtime_ns
         saved = now if modified is None else min(now, clock.from_epoch(modified / 1e9))
-        revisions, machine = read_revisions(self._home, file, saved), self._home.settings.machine
-        return Edit(self.seen.get(file), self.files.get(file), saved, revisions, is_older, machine)
+        before, after = self.seen.get(file), self.files.get(file)
+        revisions = read_revisions(self._home, file, saved, before, after)
+        return Edit(before, after, saved, revisions, is_older, self._home.settings.machine)
 
     def note_seen(self, files: Iterable[str]) -> None:
         """Record these files as seen, once their edits have been captured."""

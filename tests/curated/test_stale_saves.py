@@ -7,6 +7,7 @@ import pytest
 from dreamfold.jobs.change import begin, looking
 from dreamfold.memory import clock
 from dreamfold.memory.curated.capture import deleted_by_hand
+from dreamfold.memory.curated.revisions import note_revision
 
 FACTS = "projects/shop/memory/project_facts.md"
 OLD = [
@@ -310,3 +311,36 @@ def test_a_stale_save_deletes_nothing_when_it_is_first_read_weeks_later(machine,
     monkeypatch.setattr(clock, "now", lambda: later)
     active = [one.text for one in looking(machine.home).state.entries.values() if one.status == "active"]
     assert set(NEW) < set(active) and "The office is in Lyon." in active
+
+
+def test_a_stale_save_is_not_taken_as_repeated_after_a_run_that_died_while_reading_it(machine):
+    learn(machine, *OLD)
+    opened = machine.read(FACTS)
+    machine.json("edit", entry_with(machine, "Redis")["id"], "--pin")
+    learn(machine, NEW[0])
+    machine.write(FACTS, f"{opened}- {NEW[1]}\n")
+    copy = machine.home.seen / FACTS
+    # The run noted the revision, and died before it replaced the last-seen copy.
+    note_revision(machine.home, FACTS, copy.read_bytes(), machine.read(FACTS).encode(), by_hand=True)
+    machine.dream()
+    assert entry_with(machine, "Redis")["pinned"] and machine.texts() == sorted(OLD + NEW)
+
+
+def test_a_stale_save_is_noticed_after_its_edit_became_a_rival_edit(laptop, mini):
+    key = laptop.remember("Releases are cut by hand.", "--steps", "1. Tag it.\n2. Push it.")
+    learn(laptop, *OLD)
+    laptop.sync()
+    mini.sync()
+    mini.json("edit", key, "--path", "release/**")
+    mini.sync()
+    for number in range(3):
+        laptop.remember(f"Shelf {number} is full.", project="attic")
+        laptop.dream()
+    laptop.json("edit", key, "--path", "ship/**", "--steps", "1. Build it.\n2. Upload it.")
+    opened = laptop.read(FACTS)
+    learn(laptop, NEW[0])
+    laptop.sync()
+    before = laptop.texts()
+    laptop.write(FACTS, f"{opened}\n- {NEW[1]}\n")
+    laptop.dream()
+    assert laptop.texts() == sorted([*before, NEW[1]])
