@@ -152,13 +152,17 @@ def _speak_against(world: World, entry_id: str) -> None:
         "supersede": {"supersedes": [entry.id], "pin": True, **guards},
     }
     text = world.sentence() if way == "supersede" else entry.text
-    if way != "supersede":
+    if way == "supersede":
+        world.account.outdated.append((entry.text, text))
+    else:
         # A repeat that says more than a person's entry is an entry of its own, which outlasts the person's.
         world.account.disputed.update(WORD.findall(text))
         world.account.repeated.add(text)
         # A repeat without a scope widens the scope that an agent gave.
         if entry.set_by.get("paths") != PERSON:
             world.account.cleared |= set(MARK.findall(str(entry.attributes.paths))) - persons
+        if entry.set_by.get("machine") != PERSON:
+            world.account.cleared |= {one for one in marks_of(entry) if one.startswith("machine ")} - persons
     if way == "end":
         # An agent may change an agent's end date.
         world.account.cleared |= {entry.attributes.until[:10]} - persons

@@ -88,7 +88,7 @@ class Account:
     combined: list[set[str]] = field(default_factory=list)
     """The words of each combination that a model proposed, and of each pair that was called the same."""
     outdated: list[tuple[str, str]] = field(default_factory=list)
-    """The old and the new text of each replacement that a model proposed."""
+    """The old and the new text of each replacement that a model or an agent proposed."""
     repeated: set[str] = field(default_factory=set)
     """The texts of entries that an agent recorded again."""
     early_repeats: dict[str, str] = field(default_factory=dict)
